@@ -36,7 +36,7 @@ def enlarge(small, large):
             new = {"key": f"key {moved}", "id": "new_id()", "start": f"start + {copy * span}", "recording": "NULL"}
             _copy_rows(db, "trips", new, f"key <= {last}")
             for table in db.tables:
-                if "trip_key" in table.columns_dict and table.name != "search_tracks":
+                if "trip_key" in table.columns_dict and table.name not in ("search_tracks", "sync_due"):
                     _copy_rows(db, table.name, {"trip_key": f"trip_key {moved}", "id": "NULL"}, f"trip_key <= {last}")
         while tracks.without_track(db, 1):
             keep_tracks(store)

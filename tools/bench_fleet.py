@@ -45,9 +45,9 @@ def drive_by_the_minute(folder: Path) -> tuple[list[TripPart], list[TripPart]]:
     with Store(folder / "drive.db") as source, Store(folder / "live.db", create=True) as store:
         outbox = Outbox(store)
         for _ in relive(source, source.trips()[0], store, 60):
-            latest += next_load(store, outbox, [], (), 1).parts
+            latest += next_load(store, outbox, [], (), 1, {}).parts
             outbox.restart("", {})
-            so_far += next_load(store, outbox, [], (), 1).parts
+            so_far += next_load(store, outbox, [], (), 1, {}).parts
             outbox.restart("", {so_far[-1].trip: so_far[-1].mark})
     return so_far, latest
 

@@ -2,13 +2,27 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from edge_agent.store import Store
 
-SCHEMA = """
+# Whoever changes a trip, its events or its mark, a trigger puts the trip into `sync_due`. Only those are compared.
+_MAKE_DUE = """CREATE TRIGGER due_{0}_{1} AFTER {0} ON {1} BEGIN
+INSERT INTO sync_due SELECT key, closed, start FROM trips WHERE {2} ON CONFLICT (trip_key) DO UPDATE
+SET (ended, began) = (excluded.ended, excluded.began) WHERE (ended, began) != (excluded.ended, excluded.began); END;"""
+_CAUSES = (
+    ("insert", "trips", "key = NEW.key"),
+    ("update", "trips", "key = NEW.key"),
+    ("insert", "event_data", "key = NEW.trip_key"),
+    ("delete", "event_data", "key = OLD.trip_key"),
+    ("insert", "sync_marks", "id = NEW.trip"),
+    ("update", "sync_marks", "id = NEW.trip"),
+    ("delete", "sync_marks", "id = OLD.trip"),
+)
+SCHEMA = f"""
 CREATE TABLE sync_state (source TEXT NOT NULL, receipt TEXT NOT NULL, pending BLOB, synced TEXT);
 INSERT INTO sync_state VALUES (lower(hex(randomblob(8))), '', NULL, NULL);
 CREATE TABLE sync_marks (
@@ -17,7 +31,18 @@ CREATE TABLE sync_marks (
 ) WITHOUT ROWID;
 CREATE TABLE sync_rejected (subject TEXT PRIMARY KEY, reason TEXT NOT NULL, batch BLOB, time TEXT NOT NULL);
 CREATE TABLE sync_wanted (trip TEXT NOT NULL, first_tick INTEGER NOT NULL, last_tick INTEGER NOT NULL);
-CREATE TABLE sync_usage (month TEXT PRIMARY KEY, bytes INTEGER NOT NULL)
+CREATE TABLE sync_usage (month TEXT PRIMARY KEY, bytes INTEGER NOT NULL);
+CREATE TABLE sync_due (
+    trip_key INTEGER PRIMARY KEY REFERENCES trips (key) ON DELETE CASCADE, ended INTEGER NOT NULL, began REAL NOT NULL
+);
+CREATE INDEX sync_order ON sync_due (ended, began);
+{"".join(_MAKE_DUE.format(*cause) for cause in _CAUSES)}
+CREATE TABLE trip_changes (id INTEGER PRIMARY KEY, count INTEGER NOT NULL);
+INSERT INTO trip_changes VALUES (1, 0);
+CREATE TRIGGER count_new_trip AFTER INSERT ON trips BEGIN UPDATE trip_changes SET count = count + 1; END;
+CREATE TRIGGER count_changed_trip AFTER UPDATE ON trips
+WHEN (NEW.closed, NEW.revision, NEW.driver) IS NOT (OLD.closed, OLD.revision, OLD.driver)
+BEGIN UPDATE trip_changes SET count = count + 1; END
 """
 
 SLOWEST_FOLLOWING = 3.0  # m/s; below it a car is queueing, and headway has no meaning
@@ -25,12 +50,18 @@ SLOWEST_FOLLOWING = 3.0  # m/s; below it a car is queueing, and headway has no m
 _NOW = "strftime('%Y-%m-%dT%H:%M:%SZ')"
 _MONTH = "strftime('%Y-%m')"
 _EDITION = "digest(json_array(revision, CAST(start * 1000 AS INTEGER), clock, vehicle, driver, models, proving_ground))"
+_IS_SENT = f"""(m.edition, m.ticks, m.closed, m.events)
+    IS ({_EDITION}, last_tick + 1, t.closed, (SELECT count(*) FROM event_data AS e WHERE e.trip_key = key))"""
 _UNSENT = f"""
-SELECT t.id, t.edition, t.last_tick + 1, m.edition, m.ticks, m.closed, m.segments_stop, m.events, m.events_digest
-FROM (SELECT *, {_EDITION} AS edition FROM trips) AS t LEFT JOIN sync_marks AS m ON m.trip = t.id
-WHERE (m.edition, m.ticks, m.closed, m.events)
-    IS NOT (t.edition, t.last_tick + 1, t.closed, (SELECT count(*) FROM event_data WHERE trip_key = t.key))
-ORDER BY t.closed, t.start
+SELECT id, {_EDITION}, last_tick + 1, m.edition, m.ticks, m.closed, m.segments_stop, m.events, m.events_digest
+FROM sync_due CROSS JOIN trips AS t ON key = trip_key LEFT JOIN sync_marks AS m ON m.trip = id
+WHERE NOT {_IS_SENT} ORDER BY ended, began
+"""
+# An open trip stays due, which spares the card a write at its next tick.
+_SETTLE = f"""
+DELETE FROM sync_due WHERE trip_key IN (
+    SELECT key FROM {{}} JOIN sync_marks AS m ON m.trip = id WHERE t.closed AND {_IS_SENT}
+)
 """
 
 
@@ -64,15 +95,24 @@ class Outbox:
     def chain(self) -> Chain:
         return Chain(*self._db.execute("SELECT source, receipt, pending, synced FROM sync_state").fetchone())
 
-    def unsent(self) -> list[Unsent]:
-        """Trips that differ from what was acknowledged: open ones first, then the oldest."""
-        return [
-            Unsent(trip, edition, ticks, mark if mark[0] == edition and mark[1] <= ticks else None)
-            for trip, edition, ticks, *mark in self._db.execute(_UNSENT)
-        ]
+    def unsent(self) -> Generator[Unsent, None, None]:
+        """Trips that differ from what was acknowledged: open ones first, then the oldest. Read as they are taken."""
+        with closing(self._db.execute(_UNSENT)) as rows:
+            for trip, edition, ticks, *mark in rows:
+                yield Unsent(trip, edition, ticks, mark if mark[0] == edition and mark[1] <= ticks else None)
 
     def unsent_removals(self) -> list[str]:
-        return [trip for (trip,) in self._db.execute("SELECT id FROM removed_trips JOIN sync_marks ON trip = id")]
+        query = "SELECT id FROM removed_trips CROSS JOIN sync_marks ON trip = id"
+        return [trip for (trip,) in self._db.execute(query)]
+
+    def settle(self) -> None:
+        """Stops comparing the finished trips that the server has as they are."""
+        with self._store.transaction():
+            self._db.execute(_SETTLE.format("sync_due CROSS JOIN trips AS t ON key = trip_key"))
+
+    def trip_changes(self) -> int:
+        """Rises when a trip begins, ends, or gets another revision or driver; not while it merely grows."""
+        return int(self._db.execute("SELECT count FROM trip_changes").fetchone()[0])
 
     def following(self, trip: str, first: int, stop: int) -> tuple[int, float, float]:
         """How many of these ticks were spent behind a vehicle, and their sums of distance and headway."""
@@ -92,6 +132,8 @@ class Outbox:
     ) -> None:
         with self._store.transaction():
             self._advance(receipt, marks)
+            sent = "(SELECT * FROM trips WHERE id = ?) AS t"
+            self._db.conn.executemany(_SETTLE.format(sent), [[trip] for trip in marks])
             self._db.conn.executemany("DELETE FROM sync_marks WHERE trip = ?", [[trip] for trip in removed])
             self._db.conn.executemany("DELETE FROM sync_rejected WHERE subject = ?", [[name] for name in subjects])
             self._db.execute(f"UPDATE sync_state SET synced = {_NOW}")
@@ -117,6 +159,7 @@ class Outbox:
         with self._store.transaction():
             self._db.execute("DELETE FROM sync_marks")
             self._advance(receipt, marks)
+            self.settle()
 
     def _advance(self, receipt: str, marks: Mapping[str, Sequence[Any]]) -> None:
         self._db.execute("UPDATE sync_state SET receipt = ?, pending = NULL", [receipt])

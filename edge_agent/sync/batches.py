@@ -1,6 +1,7 @@
 """Chooses what goes into the next batch, from one snapshot of the vehicle's database."""
 
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 
 from pydantic import ValidationError
@@ -35,28 +36,35 @@ class Load:
         return len(self.parts) + len(self.removed) + len(self.deliveries)
 
 
-def next_load(store: Store, outbox: Outbox, wanted: Sequence[Wanted], skip: Collection[str], limit: int) -> Load:
-    """At most `limit` items. Full-rate data waits until everything else has gone."""
+def next_load(
+    store: Store, outbox: Outbox, wanted: Sequence[Wanted], skip: Collection[str], limit: int, backlog: dict[str, int]
+) -> Load:
+    """At most `limit` items. Full-rate data waits until everything else has gone.
+
+    `backlog` has the ticks left of each trip when they were last counted, so that a batch reads only its own trips.
+    """
     removals = [trip for trip in outbox.unsent_removals() if trip not in skip]
     load = Load(removed=removals[:limit], more=len(removals) > limit)
     room, zones = BATCH_TICKS, zones_of(store)
-    for unsent in outbox.unsent():
-        left = unsent.ticks_left
-        if unsent.trip not in skip:
-            if room > 0 and len(load) < limit:
-                try:
-                    part = _part(store, outbox, unsent, zones)
-                except ValidationError as error:
-                    load.unpackable[unsent.trip] = first_problem(error)
-                else:
-                    load.parts.append(part)
-                    room -= part.mark.ticks - part.first_tick
-                    left = unsent.ticks - part.mark.ticks
-                    if not left:
-                        continue
-            load.more = True
-        load.backlog_trips += 1
-        load.backlog_ticks += left
+    left: dict[str, int] = {}
+    with closing(outbox.unsent()) as queue:
+        for unsent in queue:
+            left[unsent.trip] = unsent.ticks_left
+            if unsent.trip in skip:
+                continue
+            if room <= 0 or len(load) >= limit:
+                load.more, left = True, backlog | left
+                break
+            try:
+                load.parts.append(part := _part(store, outbox, unsent, zones))
+            except ValidationError as error:
+                load.unpackable[unsent.trip], load.more = first_problem(error), True
+                continue
+            room -= part.mark.ticks - part.first_tick
+            left[unsent.trip] = unsent.ticks - part.mark.ticks
+            load.more |= left[unsent.trip] > 0
+    load.backlog_trips = len(left) - sum(not left[part.trip] for part in load.parts)
+    load.backlog_ticks = sum(left.values())
     if not load.more:
         _add_deliveries(load, store, [stretch for stretch in wanted if stretch.stretch not in skip], limit, zones)
     return load
@@ -90,7 +98,6 @@ def _part(store: Store, outbox: Outbox, unsent: Unsent, zones: Sequence[Zone]) -
 
 
 def _add_deliveries(load: Load, store: Store, wanted: Sequence[Wanted], limit: int, zones: Sequence[Zone]) -> None:
-    trips = {trip.id: trip for trip in store.trips()} if wanted else {}
     room = MAX_DELIVERY_TICKS
     for stretch in wanted:
         if room <= 0 or len(load) >= limit:
@@ -98,7 +105,8 @@ def _add_deliveries(load: Load, store: Store, wanted: Sequence[Wanted], limit: i
         last = min(stretch.last_tick, stretch.first_tick + MAX_DELIVERY_TICKS - 1)
         start = stretch.model_copy(update={"last_tick": last})
         try:
-            if trip := trips.get(stretch.trip):
+            if store.db.execute("SELECT 1 FROM trips WHERE id = ?", [stretch.trip]).fetchone():
+                trip = store.trip(stretch.trip)
                 ticks = veil_of(store, trip, zones).ticks(store.ticks(trip, start.first_tick, last))
                 load.deliveries.append(Delivery.of(start, ticks))
             else:

@@ -1,5 +1,6 @@
 """Sends batches until the server has everything. Only its reply marks anything as sent."""
 
+import itertools
 import math
 import time
 from dataclasses import dataclass, field
@@ -31,6 +32,8 @@ MAX_RESTARTS = 5
 OUT_OF_TOUCH_S = 120
 LARGEST_REPEAT = 2000  # bytes
 
+Standing = tuple[int, list[Outcome]]
+
 
 class BudgetError(UserError):
     """The next batch would overspend this month's data budget."""
@@ -61,6 +64,9 @@ class Exchange:
         self._limit = MAX_ITEMS
         self._heard_at = -math.inf
         self._withheld: set[str] = set()  # open trips that are to be erased
+        self._backlog: dict[str, int] = {}  # ticks left of each trip
+        self._swept: Standing | None = None
+        self._ruled: Standing | None = None
         self._latest: tuple[bytes, Reply] | None = None  # the last batch that was acknowledged
         self._charged = client.bytes_used
         self.report = Report()
@@ -73,8 +79,8 @@ class Exchange:
             return True
         if self._outcomes() != self._reported_outcomes:
             return True
-        waiting = {unsent.trip for unsent in self._outbox.unsent()} | set(self._outbox.unsent_removals())
-        return bool(waiting - self._skip or self._outbox.chain().pending)
+        waiting = itertools.chain(self._outbox.unsent_removals(), (unsent.trip for unsent in self._outbox.unsent()))
+        return any(trip not in self._skip for trip in waiting) or bool(self._outbox.chain().pending)
 
     def check_in(self, devices: dict[str, str]) -> None:
         """With nothing new. Repeating the last batch hears of requests without writing to a parked car's disk."""
@@ -85,11 +91,13 @@ class Exchange:
     def run(self, devices: dict[str, str] | None = None) -> None:
         """Always asks the server at least once, which is how a vehicle hears of requests and of a restored backup."""
         restarts, more = 0, True
+        self._outbox.settle()
+        self._count_backlog()
         if time.monotonic() - self._heard_at > OUT_OF_TOUCH_S:
             self._ask_for_orders()
         while more:
             self._obey()
-            rules_left = apply_rules(self._store)
+            rules_left = self._apply_rules()
             batch, body, more = self._pending() or self._stage(devices)
             try:
                 reply = self._post(body)
@@ -102,6 +110,7 @@ class Exchange:
                 if restarts > MAX_RESTARTS:
                     raise ServerError(f"{self._client.server}: out of step; is a copy of this database syncing too?")
                 self._outbox.restart(reply.restart.previous, reply.restart.marks)
+                self._count_backlog()
                 self._reported_health, self._wanted, more = None, [], True
                 self._reported_outcomes = []
             else:
@@ -115,14 +124,29 @@ class Exchange:
             self._outbox.forget_rejected(keep=unsent + [stretch.stretch for stretch in self._wanted])
         self.report.rejected = self._outbox.rejected()
 
+    def _count_backlog(self) -> None:
+        self._backlog = {unsent.trip: unsent.ticks_left for unsent in self._outbox.unsent()}
+
+    def _standing(self) -> Standing:
+        """Orders concern every trip, so they are gone through again only once this has changed."""
+        return self._outbox.trip_changes(), self._outcomes()
+
     def _obey(self) -> None:
-        carry_out(self._store)
-        self._withheld = sweep(self._store)
+        if (standing := self._standing()) != self._swept:
+            carry_out(self._store)
+            self._withheld, unfinished = sweep(self._store)
+            self._swept = None if unfinished else standing
+
+    def _apply_rules(self) -> bool:
+        """True if more trips are left."""
+        if (standing := self._standing()) != self._ruled:
+            self._ruled = None if apply_rules(self._store) else standing
+        return self._ruled is None
 
     def _ask_for_orders(self) -> None:
         """A backlog must not leave before the vehicle has heard of the zones and erasures made meanwhile."""
         self._obey()  # data expires without a network too
-        if self._outbox.unsent() or self._outbox.chain().pending or self._wanted:
+        if any(self._outbox.unsent()) or self._outbox.chain().pending or self._wanted:
             reply = self._reply_in(self.transfer("GET", f"{ORDERS_PATH}?held={self._held()}"))
             if reply.orders is not None:
                 self._orders.replace(reply.orders)
@@ -145,7 +169,8 @@ class Exchange:
         while True:
             with self._store.transaction(write=False):
                 chain = self._outbox.chain()
-                load = next_load(self._store, self._outbox, self._wanted, self._skip | self._withheld, self._limit)
+                skip = self._skip | self._withheld
+                load = next_load(self._store, self._outbox, self._wanted, skip, self._limit, self._backlog)
             for subject, reason in load.unpackable.items():
                 self._set_aside(subject, reason, None)
             health, outcomes = self._health(load, devices), self._outcomes()
@@ -232,6 +257,8 @@ class Exchange:
             self._outbox.set_wanted((one.trip, one.first_tick, one.last_tick) for one in reply.wanted)
             if reply.orders is not None:
                 self._orders.replace(reply.orders)
+        for trip in marks:
+            self._backlog.pop(trip, None)  # what is left of it comes first in the next batch, and is counted there
         self._reported_outcomes = batch.outcomes or (self._reported_outcomes if batch.orders else [])
         self._wanted, self._latest = reply.wanted, (body, reply)
         self._heard_at = time.monotonic()

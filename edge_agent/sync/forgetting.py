@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from edge_agent.errors import UserError
 from edge_agent.protocol.privacy import DATES, Erasure, Expiry, Forget, is_dated
@@ -17,8 +18,12 @@ from edge_agent.store.privacy import raw_folder
 from edge_agent.vocabulary import DAY_S
 
 
-def sweep(store: Store) -> set[str]:
-    """Returns the trips that must go but are still being driven. They go once they end, and are not uploaded."""
+class Swept(NamedTuple):
+    still_open: set[str]  # trips that must go but are being driven; they go once they end, and are not uploaded
+    unfinished: bool  # a rescue is under way, and may bring more
+
+
+def sweep(store: Store) -> Swept:
     orders = Orders(store)
     held = [one for one in orders.held() if isinstance(one.content, Erasure | Expiry | Forget)]
     rescuing = held and damage.files_aside(store.path, damage.DAMAGED)
@@ -56,7 +61,7 @@ def sweep(store: Store) -> set[str]:
             continue
         if outcome.state != ("working" if waiting else "done"):
             orders.report(outcome.stamp, "working" if waiting else "done")
-    return still_open
+    return Swept(still_open, bool(rescuing))
 
 
 def _last_but_one(trips: Sequence[Trip]) -> list[Trip]:
