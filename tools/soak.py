@@ -1,12 +1,13 @@
 """One long drive at accelerated speed: memory, descriptors, the write-ahead log, and the bytes stored and written.
 
-    python tools/soak.py FOLDER [--hours 24] [--objects 5] [--quota-mb 40]
+    python tools/soak.py FOLDER [--hours 24] [--objects 15] [--quota-mb 40]
 
 CAN frames and serial bytes go through the daemon's own decoders, models, storage and sync, with a commit for each
 second and an upload for each minute of the drive. Only the clock is simulated, and the loop turns once a second.
 """
 
 import argparse
+import itertools
 import math
 import subprocess
 import sys
@@ -21,18 +22,20 @@ from edge_agent.config import Config
 from edge_agent.daemon.agent import Agent
 from edge_agent.daemon.models import GuardedModels
 from edge_agent.daemon.storage import Storage
-from edge_agent.records import OBJECT, Packet, Samples, Series, Sighting
+from edge_agent.records import Objects, Packet, Samples, Series, Sighting
 from edge_agent.simulation import town
 from edge_agent.simulation.can import CanEncoder
 from edge_agent.simulation.serial import nmea_sentences, witmotion_frames
+from edge_agent.simulation.traffic.camera import BICYCLE, CAR, LIGHT, PERSON, TRUCK, Surroundings, VirtualCamera
 from edge_agent.store import Store
 from edge_agent.sync.client import Client
 from edge_agent.sync.exchange import Exchange
 from edge_agent.vehicles import load_profile
-from edge_agent.vocabulary import GRAVITY
+from edge_agent.vocabulary import GRAVITY, STEP_HZ, TICKS_PER_STEP
 
 UTC = 1.8e9  # at monotonic time 0
 PULLING_AWAY_S = 10
+TRACK_STEPS = 10  # how long the tracker follows an object, on average
 DEVICES = {"vehicle": "toyota_rav4", "can": [{}], "gps": {"port": "unused"}}
 DEVICES["imu"] = {"port": "unused", "protocol": "witmotion"}
 
@@ -62,17 +65,38 @@ class Car:
         return {"CAN can0": can, "GPS": gps, "IMU": imu}
 
 
-def camera_results(second: int, count: int, random: np.random.Generator) -> Samples:
-    times, sightings = second - 0.95 + np.arange(5) / 5, []
-    for time in times:
-        objects = np.zeros(count, OBJECT)
-        objects["track"], objects["category"] = second // 10 * count + np.arange(count), np.arange(count) % 4
-        objects["x1"], objects["y1"] = random.uniform(0.2, 0.7, (2, count))
-        objects["x2"], objects["y2"] = objects["x1"] + 0.1, objects["y1"] + 0.1
-        objects["score"], objects["distance"] = random.uniform(0.4, 1, count), random.uniform(5, 80, count)
-        sightings.append(Sighting(time, objects))
-    signals = {"lane_offset": random.normal(0, 0.2, 5), "lead_distance": random.normal(60, 1, 5)}
-    return Samples(second, [Series("camera", name, times, values) for name, values in signals.items()], sightings)
+def traffic(steps: int, count: int, random: np.random.Generator) -> Iterator[Objects]:
+    """Step by step, `count` road users that come and go, through the simulation's noisy detector."""
+    places = 2 * count + 4  # some are out of view, or missed
+    is_new = random.random((places, steps)) < 1 / TRACK_STEPS
+    is_new[:, 0] = True
+    track, step = np.cumsum(is_new) - 1, np.tile(np.arange(steps), places)
+    age = (step - step[is_new.ravel()][track]) / STEP_HZ
+
+    def for_each_track(low: float, high: float) -> np.ndarray:
+        return random.uniform(low, high, track[-1] + 1)[track]
+
+    ahead, left = (
+        for_each_track(8, 60) + age * for_each_track(-10, 2),
+        for_each_track(-12, 12) + age * for_each_track(-1, 1),
+    )
+    category = random.choice([CAR, CAR, CAR, TRUCK, PERSON, PERSON, BICYCLE, LIGHT], track[-1] + 1)[track]
+    number = np.argsort(np.argsort(step[is_new.ravel()], kind="stable"))[track]  # in order of appearance
+    around = Surroundings(step, number, category, ahead, left, for_each_track(-0.3, 0.3), 0 * age)
+    seen = VirtualCamera().see(around, random)
+    for objects in np.split(seen, np.searchsorted(seen["tick"], np.arange(1, steps) * TICKS_PER_STEP)):
+        yield objects[:count][np.argsort(-objects["score"][:count])]
+
+
+def camera_results(count: int) -> Iterator[Samples]:
+    """For each second of the drive."""
+    random = np.random.default_rng(1)
+    steps = (objects for _ in itertools.count() for objects in traffic(60 * STEP_HZ, count, random))
+    for second in itertools.count(1):
+        times = second - 0.95 + np.arange(STEP_HZ) / STEP_HZ
+        signals = {"lane_offset": random.normal(0, 0.2, STEP_HZ), "lead_distance": random.normal(60, 1, STEP_HZ)}
+        series = [Series("camera", name, times, values) for name, values in signals.items()]
+        yield Samples(second, series, [Sighting(time, next(steps)) for time in times])
 
 
 class Reading(NamedTuple):
@@ -96,14 +120,14 @@ def read(seconds: int, store: Store) -> Reading:
 
 def soak(config: Config, car: Car, seconds: int, every: int, objects: int = 0) -> Iterator[Reading]:
     agent = Agent(config, load_profile("toyota_rav4"), GuardedModels(config.models), {}, None)
-    random = np.random.default_rng(1)
+    camera = camera_results(objects)
     with closing(Storage(config, lambda: None)) as storage, ExitStack() as running:
         storage.flush([], 0)
         store = running.enter_context(Store(config.database))
         exchange = config.sync and Exchange(store, running.enter_context(Client(config.sync)), config.sync)
         yield read(0, store)
         for second in range(1, seconds + 1):
-            seen = camera_results(second, objects, random) if objects else None
+            seen = next(camera) if objects else None
             storage.flush([agent.step(second, UTC + second, car.packets(second), seen)], second)
             assert not storage.problem, storage.problem
             if exchange and second % 60 == 0:

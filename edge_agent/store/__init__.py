@@ -141,7 +141,7 @@ class Store:
         """Replaces all of a trip's ticks and segments, as a new revision."""
         with self.transaction():
             key = self.key(trip)
-            for table in ("tick_data", "extra_data", "object_data", "label_data", "segment_data"):
+            for table in ("tick_data", "extra_data", "object_blocks", "label_data", "segment_data"):
                 self.db.execute(f"DELETE FROM {table} WHERE trip_key = ?", [key])
             self.db.execute("UPDATE trips SET revision = revision + 1, models = ? WHERE key = ?", [_json(models), key])
             self.append(trip, ticks, segments)

@@ -5,8 +5,9 @@ from itertools import repeat
 
 import numpy as np
 
-from edge_agent.records import OBJECT, Floats, Ints, Objects, Ticks, Timeline
-from edge_agent.store.schema import OBJECT_SCALES, SCALES
+from edge_agent.records import Floats, Ints, Ticks, Timeline
+from edge_agent.store import objects
+from edge_agent.store.schema import SCALES
 from edge_agent.store.sqlite import Database
 from edge_agent.vocabulary import LABELS, MISSING, TICKS_PER_STEP
 
@@ -30,11 +31,8 @@ def insert_ticks(db: Database, key: int, ticks: Ticks) -> None:
     _insert(db, "tick_data", key, columns)
     for kind in LABELS:
         _extend_label_runs(db, key, kind, ticks.numbers, ticks.label(kind))
-    if len(objects := ticks.objects):
-        columns = {name: objects[name] for name in ("tick", "track", "category")}
-        columns["slot"] = np.arange(len(objects)) - np.searchsorted(objects["tick"], objects["tick"])
-        columns |= {name: np.rint(objects[name] * scale) for name, scale in OBJECT_SCALES.items()}
-        _insert(db, "object_data", key, columns)
+    if len(ticks.objects):
+        objects.append(db, key, ticks.objects)
 
 
 def _insert(db: Database, table: str, key: int, columns: dict[str, Ints | Floats]) -> None:
@@ -66,16 +64,7 @@ def read_ticks(db: Database, key: int, first: int, last: int) -> Ticks:
         if (rows := name_keys == name_key).any():
             signals[name] = np.full(len(numbers), np.nan)
             signals[name][np.searchsorted(numbers, ticks[rows])] = values[rows]
-    return Ticks(numbers.astype(np.int64), signals, labels, _read_objects(db, span))
-
-
-def _read_objects(db: Database, span: list[int]) -> Objects:
-    names = ["tick", "track", "category", *OBJECT_SCALES]
-    columns = _read(db, names, f"object_data {SPAN} ORDER BY tick, slot", span)
-    objects = np.empty(columns.shape[1], OBJECT)
-    for name, values in zip(names, columns, strict=True):
-        objects[name] = values / OBJECT_SCALES[name] if name in OBJECT_SCALES else values
-    return objects
+    return Ticks(numbers.astype(np.int64), signals, labels, objects.read(db, key, first, last))
 
 
 def _read(db: Database, names: list[str], source: str, parameters: list[int]) -> Floats:

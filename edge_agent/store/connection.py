@@ -53,6 +53,8 @@ def _check_version(db: Database, path: Path) -> None:
         raise UserError(f"{path}: not an edge-agent database")
     if (version := db.execute("PRAGMA user_version").fetchone()[0]) > schema.VERSION:
         raise UserError(f"{path}: has schema {version}, and this edge-agent reads up to {schema.VERSION}; upgrade it")
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'object_blocks'").fetchone():
+        raise UserError(f"{path}: made by a pre-release edge-agent, in a form that this one cannot read; move it away")
 
 
 def read_only(file: Path) -> sqlite3.Connection:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from edge_agent.records import Trip
+from edge_agent.store import objects
 from edge_agent.vocabulary import TICK_HZ
 
 if TYPE_CHECKING:
@@ -18,7 +19,6 @@ CREATE TABLE pruned_trips (
 KEPT_KINDS = ("bookmark", "impact")
 AROUND_MOMENT = 30 * TICK_HZ
 STEP = 300 * TICK_HZ  # small enough for a nearly full disk, and never to hold up a commit
-FULL_RATE_TABLES = ("tick_data", "extra_data", "object_data")
 
 Span = tuple[int, int]  # first and last tick
 
@@ -51,11 +51,15 @@ def prune(store: "Store", trip: Trip, span: Span, kept: Sequence[Span]) -> None:
     for start, end in kept:
         doomed.append((first, min(start - 1, last)))
         first = max(first, end + 1)
+    doomed.append((first, last))
     with store.transaction():
         key = store.key(trip)
-        for table in FULL_RATE_TABLES:
+        for table in ("tick_data", "extra_data"):
             statement = f"DELETE FROM {table} WHERE trip_key = {key} AND tick BETWEEN ? AND ?"
-            store.db.conn.executemany(statement, [*doomed, (first, last)])
+            store.db.conn.executemany(statement, doomed)
+        for start, end in doomed:
+            if start <= end:
+                objects.delete(store.db, key, start, end)
         store.db.execute("REPLACE INTO pruned_trips VALUES (?, ?)", [key, last + 1])
         # Otherwise a new replay of its recording would find nothing to add.
         store.db.execute(

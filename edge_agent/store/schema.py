@@ -1,6 +1,6 @@
 """The vehicle's database. Tables named *_data are compact; the views over them are what people query."""
 
-from edge_agent.store import corrections, dating, orders, outbox, places, privacy, pruning, tracks, videos
+from edge_agent.store import corrections, dating, objects, orders, outbox, places, privacy, pruning, tracks, videos
 from edge_agent.store.sqlite import Database
 from edge_agent.vocabulary import LABELS, SIGNALS, TICK_HZ
 
@@ -9,8 +9,6 @@ APPLICATION_ID = 0x45444741  # "EDGA"
 
 # Whole numbers take one to four bytes where a float takes eight.
 SCALES = {name: 10**signal.decimals for name, signal in SIGNALS.items()}
-OBJECT_SCALES = {"x1": 10_000, "y1": 10_000, "x2": 10_000, "y2": 10_000, "score": 100, "distance": 100}
-OBJECT_SCALES["attention"] = 10_000
 
 _TRIP = "trip_key INTEGER NOT NULL REFERENCES trips (key) ON DELETE CASCADE"
 _FROM = "AS d JOIN trips ON trips.key = d.trip_key"
@@ -74,10 +72,7 @@ CREATE TABLE event_data (
     longitude REAL, detail TEXT NOT NULL
 );
 CREATE INDEX events_by_trip ON event_data (trip_key, tick);
-CREATE TABLE object_data (
-    {_TRIP}, tick INTEGER NOT NULL, slot INTEGER NOT NULL, track INTEGER NOT NULL, category INTEGER NOT NULL,
-    {_integers(OBJECT_SCALES)}, PRIMARY KEY (trip_key, tick, slot)
-) WITHOUT ROWID;
+{objects.SCHEMA};
 CREATE INDEX trips_spare ON trips (id, start, clock);
 
 CREATE VIEW ticks AS SELECT
@@ -95,10 +90,6 @@ CREATE VIEW segments AS SELECT
 CREATE VIEW events AS SELECT
     trips.id AS trip, {_time("d.tick")} AS time, d.kind, d.duration, d.value, d.latitude, d.longitude, d.detail, d.tick
     FROM event_data {_FROM};
-CREATE VIEW objects AS SELECT
-    trips.id AS trip, d.tick, {_time("d.tick")} AS time, d.track, {_name("'attention'", "d.category")} AS category,
-    {_unscaled(OBJECT_SCALES)}
-    FROM object_data {_FROM};
 """
 
 

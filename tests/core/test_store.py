@@ -52,7 +52,6 @@ def test_plain_sql_sees_names_and_units(store):
     assert first == ("a1", 1.7e9, 1.25, "#00ff10", "straight_cruise", "following", None)
     runs = sql("SELECT label, duration FROM labels WHERE kind = 'action' ORDER BY time").fetchall()
     assert runs == [("straight_cruise", 0.3), ("left_brake", 0.1), ("left_brake", 0.2)]
-    assert sql("SELECT DISTINCT category FROM objects").fetchall() == [("person",)]
 
 
 def test_a_failed_transaction_stores_nothing(store):

@@ -121,7 +121,7 @@ def test_in_a_hot_car_the_camera_stops_and_ticks_go_on(tmp_path, ports):
 
     def objects():
         with Store(tmp_path / "agent.db") as store:
-            return store.db.execute("SELECT count(*) FROM objects").fetchone()[0]
+            return sum(len(store.ticks(trip).objects) for trip in store.trips())
 
     with daemon(tmp_path, configuration, devices=3), driving(ports):
         wait_for(objects)
