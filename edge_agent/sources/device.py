@@ -1,18 +1,11 @@
 """What the daemon needs from a live input: a device that does the I/O and a decoder that does none."""
 
-import time
 from collections.abc import Sequence
 from typing import Protocol
 
 from edge_agent.records import Packet, Series
 
 READ_TIMEOUT_S = 0.2
-AHEAD_OF_TICK_S = 0.0015
-
-
-def let_gather(period: float) -> None:
-    """Waking costs more than reading, so streams are read together, on a grid that comes just before each tick."""
-    time.sleep(-(time.monotonic() + AHEAD_OF_TICK_S) % period)
 
 
 class DeviceError(Exception):
@@ -36,7 +29,9 @@ class Device(Protocol):
 class Decoder(Protocol):
     """Gives the same samples however the packets are split into calls."""
 
-    rejected: int  # frames and sentences skipped as corrupt
+    @property
+    def rejected(self) -> int:
+        """Frames and sentences skipped as corrupt."""
 
     def decode(self, packets: Sequence[Packet]) -> list[Series]:
         """Each sample has the time of the packet that completed it."""

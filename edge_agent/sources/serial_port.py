@@ -1,6 +1,8 @@
 """A serial port that finds its device's baud rate."""
 
 import errno
+import os
+import select
 import termios
 import time
 from collections.abc import Callable, Sequence
@@ -12,6 +14,7 @@ from edge_agent.sources.device import READ_TIMEOUT_S, DeviceError
 TRY_S = 1.2  # at each baud rate: long enough for a device that talks once a second
 RECHECK_S = 1.0  # between looks at a stream that is known to be good
 LOST_S = 5.0  # of nothing but noise before the search starts again
+MAX_READ_BYTES = 16_384
 GATHER_S = 0.02  # lets a burst arrive, rather than waking for each byte
 
 OPEN_FAILURES = {
@@ -21,6 +24,15 @@ OPEN_FAILURES = {
         (errno.EBUSY, errno.EAGAIN), "in use by another program; stop gpsd, ModemManager or a running edge-agent"
     ),
 }
+
+
+def read_waiting(port: serial.Serial, timeout: float) -> bytes:
+    """All that waits, or else the first to come. pyserial's own read has to be told how much."""
+    if not select.select([descriptor := port.fileno()], [], [], timeout)[0]:
+        return b""
+    if not (data := os.read(descriptor, MAX_READ_BYTES)):
+        raise OSError("the port was closed at its other end")
+    return data
 
 
 class SerialDevice:

@@ -14,14 +14,16 @@ from edge_agent.sources.can import obd
 from edge_agent.sources.can.frames import wanted_by
 from edge_agent.sources.can.python_can import address_of, import_can
 from edge_agent.sources.can.slcan import SlcanParser
-from edge_agent.sources.device import READ_TIMEOUT_S, DeviceError, let_gather
+from edge_agent.sources.device import READ_TIMEOUT_S, DeviceError
+from edge_agent.sources.pace import PERIODS_S, SERIAL_BYTES, Pace
+from edge_agent.sources.serial_port import read_waiting
 from edge_agent.vehicles import Profile
 from edge_agent.vehicles.messages import EXTENDED, MAX_EXTENDED_ID, MAX_STANDARD_ID, OBD_REPLIES
 from edge_agent.vehicles.profile import messages_of
 
-BATCH_S = 0.025  # frames gather this long between reads
-QUICK_BATCH_S = 0.01  # while polling, and on a bus so busy that a buffer could fill
-BUSY_FRAMES, BUSY_BYTES = 3500, 80_000  # a second; a serial port hands over 4 KB at a time
+BATCH_S = 0.05  # a frame takes the time at which it is read, so it may wait no longer
+POLLING_S = PERIODS_S[0]
+BATCH_FRAMES = 100  # a fifth of what a socket holds
 SOCKET_BYTES = 1_000_000  # Linux grants what its limit allows, which is twice the default
 MAX_BATCH_FRAMES = 2000
 
@@ -45,7 +47,7 @@ class CanDevice:
             raise UserError(f"can.interface = '{config.interface}' is not a python-can interface; use one of {choices}")
         self._bus: Any = None
         self._slcan = SlcanParser()
-        self._batch_s = QUICK_BATCH_S
+        self._pace = Pace(POLLING_S if self._poller else BATCH_S)
         self._filtered = False
         self._patterns_set = self._patterns
         self._heard_others = False
@@ -72,18 +74,17 @@ class CanDevice:
             raise DeviceError(f"cannot open {config.channel}: {error}. {self._fix()}") from error
 
     def read(self) -> Sequence[tuple[bytes, int]]:
-        let_gather(self._batch_s)
+        self._pace.wait()
         try:
             self._filter(self._filtered)
-            frames = self._receive(QUICK_BATCH_S if self._poller and self._poller.active else READ_TIMEOUT_S)
+            frames = self._receive(POLLING_S if self._poller and self._poller.active else READ_TIMEOUT_S)
             if self._poller:
                 self._poll(self._poller, frames)
         except (self._can.CanError, OSError, ValueError) as error:
             raise DeviceError(f"lost {self._config.channel}: {error}. {self._fix()}") from error
         wanted = [frame for frame in frames if self._wanted(frame[1])]
         self._heard_others |= len(wanted) < len(frames)
-        busy = max(len(frames) / BUSY_FRAMES, self._slcan.latest_bytes / BUSY_BYTES) > self._batch_s
-        self._batch_s = QUICK_BATCH_S if self._poller or busy else BATCH_S
+        self._pace.follow(self._slcan.latest_bytes / SERIAL_BYTES or len(frames) / BATCH_FRAMES, time.monotonic())
         return wanted
 
     def close(self) -> None:
@@ -160,10 +161,8 @@ class CanDevice:
 
     def _receive(self, timeout: float) -> list[tuple[bytes, int]]:
         if self._config.interface == "slcan":
-            port = self._bus.serialPortOrig
-            if port.timeout != timeout:
-                port.timeout = timeout
-            return self._slcan.parse(port.read(port.in_waiting or 1), None if self._poller else self._wanted)
+            received = read_waiting(self._bus.serialPortOrig, timeout)
+            return self._slcan.parse(received, None if self._poller else self._wanted)
         if self._config.interface == "socketcan":
             from edge_agent.sources.can import socketcan
 

@@ -1,17 +1,19 @@
 """An IMU on a serial port."""
 
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from edge_agent.config.serial import ImuConfig
 from edge_agent.records import Packet, Series
-from edge_agent.sources.device import let_gather
+from edge_agent.sources.device import READ_TIMEOUT_S
 from edge_agent.sources.imu.bno08x import RvcParser
 from edge_agent.sources.imu.frames import ImuParser
 from edge_agent.sources.imu.text import TextParser
 from edge_agent.sources.imu.witmotion import WitMotionParser
-from edge_agent.sources.serial_port import SerialDevice
+from edge_agent.sources.pace import SERIAL_BYTES, Pace
+from edge_agent.sources.serial_port import SerialDevice, read_waiting
 from edge_agent.vocabulary import IMU_ACCEL, IMU_GYRO
 
 BAUDS = {
@@ -44,9 +46,15 @@ class ImuDecoder:
 
 
 class SerialImu(SerialDevice):
+    def __init__(self, path: str, bauds: Sequence[int], protocol: str, understands: Callable[[bytes], bool]) -> None:
+        super().__init__(path, bauds, protocol, understands)
+        self._pace = Pace()
+
     def _receive(self) -> bytes:
-        let_gather(0.05 if self.baud <= 460_800 else 0.025)  # a terminal hands over 4 KB at a time
-        return self._port.read(self._port.in_waiting or 1)
+        self._pace.wait()
+        data = read_waiting(self._port, READ_TIMEOUT_S)
+        self._pace.follow(len(data) / SERIAL_BYTES, time.monotonic())
+        return data
 
 
 def imu_device(config: ImuConfig) -> SerialDevice:
