@@ -25,13 +25,14 @@ from edge_agent.records import (
     Sighting,
     Ticks,
     Trip,
-    no_objects,
+    join_objects,
     tick_at_or_after,
 )
 from edge_agent.vocabulary import TICK_HZ, TICKS_PER_STEP, TRIP_GAP_TICKS
 
 SIGHTING = "sighting number"  # goes through fusion as a signal, so that frames go stale by the same rule
 OLDEST_SIGHTING_S = 1.0
+SEGMENTED_TOGETHER = TICK_HZ  # ticks; segments are only stored, which happens once a second
 
 
 class Models:
@@ -65,6 +66,7 @@ class Labeller:
         self.trip = trip
         self._models, self._limits = models, limits
         self._segmenter = Segmenter()
+        self._unsegmented: list[Ticks] = []
         self._reset()
 
     def _reset(self) -> None:
@@ -74,24 +76,31 @@ class Labeller:
         self._events = EventStage(self._limits)
 
     def process(self, ticks: Ticks, watched: Flags) -> Progress:
-        """Takes consecutive ticks, numbered from the trip's start."""
+        """Takes consecutive ticks, numbered from the trip's start, and fills in their labels."""
         events = []
         if ticks.numbers[0] != self.trip.last_tick + 1:
             events += self._colors.finish() + self._events.finish()
             self._reset()
-        ticks = replace(ticks, labels={"action": self._actions.process(ticks)})
+        ticks.labels["action"] = self._actions.process(ticks)
         colors, unusual = self._colors.process(ticks)
         inference = self._infer.process(ticks, watched)
         ticks.labels.update(color=colors, intention=inference.intention, attention=inference.attention)
-        ticks.objects["attention"] = inference.object_attention
-        travelled = float(np.nansum(np.abs(ticks.signal("speed")))) / TICK_HZ
+        if len(ticks.objects):
+            ticks.objects["attention"] = inference.object_attention
+        travelled = sum([abs(speed) for speed in ticks.signal("speed").tolist() if speed == speed]) / TICK_HZ
         self.trip = replace(self.trip, last_tick=int(ticks.numbers[-1]), distance=self.trip.distance + travelled)
         events += unusual + self._events.process(ticks)
-        return Progress(self.trip, ticks, self._segmenter.process(ticks), events, self._events.ongoing)
+        self._unsegmented.append(ticks)
+        segments = self._segment() if sum(map(len, self._unsegmented)) >= SEGMENTED_TOGETHER else []
+        return Progress(self.trip, ticks, segments, events, self._events.ongoing)
 
     def finish(self) -> Progress:
-        events = self._colors.finish() + self._events.finish()
-        return Progress(replace(self.trip, closed=True), segments=self._segmenter.finish(), events=events)
+        segments, events = self._segment() + self._segmenter.finish(), self._colors.finish() + self._events.finish()
+        return Progress(replace(self.trip, closed=True), segments=segments, events=events)
+
+    def _segment(self) -> list[Segment]:
+        waiting, self._unsegmented = self._unsegmented, []
+        return self._segmenter.process(Ticks.join(waiting)) if waiting else []
 
 
 class Pipeline:
@@ -111,33 +120,29 @@ class Pipeline:
         self._origin = 0  # the trip's tick 0 on the samples' axis
         self._sightings: dict[int, Sighting] = {}
         self._sightings_added = 0
-        self._periods: set[int] = set()  # the stretches of TRIP_GAP_TICKS for which samples are waiting
-        self._latest_sample = -math.inf
 
     def add(self, samples: Samples) -> None:
-        series = [one for one in samples.series if len(one.times) and one.signal != BOOKMARK]
+        series = []
         for one in samples.series:
             if one.signal == BOOKMARK:
                 self._bookmarks.add(one)
+            else:
+                series.append(one)
         if samples.sightings:
             numbers = range(self._sightings_added, self._sightings_added + len(samples.sightings))
             self._sightings.update(zip(numbers, samples.sightings, strict=True))
             self._sightings_added = numbers.stop
             times = np.array([sighting.time for sighting in samples.sightings])
             series.append(Series("camera", SIGHTING, times, np.array(numbers, float)))
-        if series:
-            self.fusion.add(series)
-            times = np.concatenate([one.times for one in series])
-            self._latest_sample = max(self._latest_sample, float(times.max()))
-            periods = tick_at_or_after(times) // TRIP_GAP_TICKS
-            self._periods.update([int(periods[0]), *periods[1:][periods[1:] != periods[:-1]].tolist()])
+        self.fusion.add(series)
 
     def advance(self, last: int) -> Iterator[Progress]:
         """Makes the ticks up to and including `last`, on the samples' axis."""
-        # One period at a time: that bounds memory, and no call spans the end of one trip and the start of the next.
-        due = sorted(period for period in self._periods if (period + 1) * TRIP_GAP_TICKS <= last)
-        self._periods.difference_update(due)
-        for end in [*((period + 1) * TRIP_GAP_TICKS - 1 for period in due), last]:
+        end = None
+        while end != last:
+            # So few at a time that memory is bounded, and no call spans the end of one trip and the start of the next.
+            first = self.fusion.next_with_data()
+            end = last if first is None else min(last, first + TRIP_GAP_TICKS - 1)
             calibration = self.fusion.calibration if self._is_new_trip(end) else {}
             for run in self.fusion.advance(end).runs():
                 if self._is_new_trip(int(run.numbers[0])):
@@ -159,12 +164,15 @@ class Pipeline:
 
     def run(self, stream: Iterable[Samples]) -> Iterator[Progress]:
         """A whole recording."""
+        latest = -math.inf
         for samples in stream:
             self.add(samples)
+            measured = (one.times.max() for one in samples.series if len(one.times) and one.signal != BOOKMARK)
+            latest = max([latest, *measured, *(sighting.time for sighting in samples.sightings)])
             if math.isfinite(samples.until):
                 yield from self.advance(int(tick_at_or_after(samples.until)) - 1)
-        if math.isfinite(self._latest_sample):
-            yield from self.advance(int(tick_at_or_after(self._latest_sample)))
+        if math.isfinite(latest):
+            yield from self.advance(int(tick_at_or_after(latest)))
         yield from self.finish()
 
     def _is_new_trip(self, tick: int) -> bool:
@@ -172,18 +180,17 @@ class Pipeline:
 
     def _with_objects(self, run: Ticks) -> tuple[Ticks, Flags]:
         """Numbers the ticks from the trip's start, and gives each step the objects of its newest frame."""
-        signals = dict(run.signals)
-        newest = signals.pop(SIGHTING, np.empty(0))
+        newest = run.signals.pop(SIGHTING, None)
         watched = np.zeros(len(run), bool)
-        seen = [no_objects()]
-        for row in np.flatnonzero(~np.isnan(newest)).tolist():
-            tick, sighting = int(run.numbers[row]), self._sightings.get(int(newest[row]))
+        seen = []
+        for row, number in enumerate(() if newest is None else newest.tolist()):
+            tick, sighting = int(run.numbers[row]), None if math.isnan(number) else self._sightings.get(int(number))
             if sighting and tick / TICK_HZ - sighting.time <= OLDEST_SIGHTING_S:
                 watched[row] = True
                 if (tick - self._origin) % TICKS_PER_STEP == 0:
                     seen.append(sighting.objects.copy())
                     seen[-1]["tick"] = tick - self._origin
-        oldest = run.numbers[-1] / TICK_HZ - OLDEST_SIGHTING_S
-        self._sightings = {number: one for number, one in self._sightings.items() if one.time >= oldest}
-        objects = np.concatenate(seen) if len(seen) > 1 else seen[0]
-        return Ticks(run.numbers - self._origin, signals, objects=objects), watched
+        if self._sightings:
+            oldest = run.numbers[-1] / TICK_HZ - OLDEST_SIGHTING_S
+            self._sightings = {number: one for number, one in self._sightings.items() if one.time >= oldest}
+        return Ticks(run.numbers - self._origin, run.signals, objects=join_objects(seen)), watched

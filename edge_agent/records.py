@@ -1,8 +1,8 @@
 """The values that pass between the parts: packets, samples, ticks, segments, events and trips."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -25,6 +25,25 @@ OBJECT = np.dtype(
 
 def no_objects() -> Objects:
     return np.empty(0, OBJECT)
+
+
+def join_objects(parts: Sequence[Objects]) -> Objects:
+    """Leaves out empty parts, since NumPy compares the fields of each in Python."""
+    filled = [part for part in parts if len(part)]
+    return np.concatenate(filled) if filled else no_objects()
+
+
+def all_true(flags: Flags) -> bool:
+    """A tenth of the cost of `flags.all()` on a live tick's few values, and no more on many."""
+    return 0 not in flags.tobytes()
+
+
+def any_true(flags: Flags) -> bool:
+    return 1 in flags.tobytes()
+
+
+def clipped(values: Floats, low: float, high: float) -> Floats:
+    return np.asarray(np.minimum(np.maximum(values, low), high))
 
 
 def tick_at_or_after(times: Floats | float) -> Ints:
@@ -80,6 +99,10 @@ class Ticks:
     def signal(self, name: str) -> Floats:
         return self.signals[name] if name in self.signals else np.full(len(self), np.nan)
 
+    def table(self, names: Iterable[str]) -> Floats:
+        """A row for each of these signals."""
+        return np.array(list(map(self.signal, names)), float)
+
     def label(self, kind: str) -> Ints:
         return self.labels[kind] if kind in self.labels else np.full(len(self), MISSING)
 
@@ -108,13 +131,13 @@ class Ticks:
     def join(blocks: Sequence["Ticks"]) -> "Ticks":
         if not blocks:
             return Ticks(np.empty(0, np.int64))
-        names = dict.fromkeys(name for block in blocks for name in block.signals)
-        kinds = dict.fromkeys(kind for block in blocks for kind in block.labels)
+        names = dict.fromkeys(chain.from_iterable(block.signals for block in blocks))
+        kinds = dict.fromkeys(chain.from_iterable(block.labels for block in blocks))
         return Ticks(
             np.concatenate([block.numbers for block in blocks]),
             {name: np.concatenate([block.signal(name) for block in blocks]) for name in names},
             {kind: np.concatenate([block.label(kind) for block in blocks]) for kind in kinds},
-            np.concatenate([block.objects for block in blocks]),
+            join_objects([block.objects for block in blocks]),
         )
 
 

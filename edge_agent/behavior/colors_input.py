@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel, Field, field_validator
 
 from edge_agent.inference.manifest import Manifest
-from edge_agent.records import Floats, Singles, Ticks
+from edge_agent.records import Floats, Singles, Ticks, any_true
 
 Recipe = Literal["anchored", "paper"]
 
@@ -57,17 +57,13 @@ class ColorManifest(Manifest):
 
 def columns(ticks: Ticks) -> Singles:
     """A row per tick: the nine signals, SWITCH_ONLY and REVERSING."""
-    table = np.full((len(ticks), COLUMNS), np.nan, np.float32)
-    for index, name in enumerate(INPUTS):
-        if name in ticks.signals:
-            table[:, index] = ticks.signals[name]
-    pressed = ticks.signal("brake_pressed")
-    switch_only = np.isnan(table[:, BRAKE]) & ~np.isnan(pressed)
-    table[switch_only, BRAKE] = pressed[switch_only] * PRESSED_BRAKE
-    table[:, SWITCH_ONLY] = switch_only
-    table[:, REVERSING] = (ticks.signal("reverse") > 0.5) | (table[:, SPEED] < 0)
-    table[:, _SPEEDS] = np.abs(table[:, _SPEEDS])
-    return table
+    rows = ticks.table((*INPUTS, "brake_pressed", "reverse")).astype(np.float32)
+    if any_true(switch_only := np.isnan(rows[BRAKE]) & ~np.isnan(pressed := rows[SWITCH_ONLY])):
+        rows[BRAKE, switch_only] = pressed[switch_only] * PRESSED_BRAKE
+    rows[SWITCH_ONLY] = switch_only
+    rows[REVERSING] = (rows[REVERSING] > 0.5) | (rows[SPEED] < 0)
+    rows[_SPEEDS] = np.abs(rows[_SPEEDS])
+    return rows.T
 
 
 def windows(table: Singles) -> Singles:

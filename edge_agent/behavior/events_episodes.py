@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.records import Event, Flags, Floats, Ticks
+from edge_agent.records import Event, Flags, Floats, Ticks, any_true
 from edge_agent.vocabulary import TICK_HZ
 
 
@@ -55,8 +55,9 @@ class Episodes:
             return []
         first, newest = int(ticks.numbers[0]), int(ticks.numbers[-1])
         events = []
-        if level and (raised := level.value >= self._timing.release).any():
-            edges = np.flatnonzero(np.diff(raised, prepend=False, append=False))
+        if level and any_true(raised := level.value >= self._timing.release):
+            padded = np.concatenate([[False], raised, [False]])
+            edges = (padded[1:] != padded[:-1]).nonzero()[0]
             for start, stop in edges.reshape(-1, 2).tolist():
                 if not (self._stretch and self._stretch.last + 1 == first + start):
                     events += self._close_before(first + start)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edge_agent.behavior.events_episodes import Level
 from edge_agent.config.coaching import Limits
-from edge_agent.records import Floats, Ticks
+from edge_agent.records import Floats, Ticks, all_true, any_true
 from edge_agent.vocabulary import GRAVITY, TICK_HZ
 
 RELEASE = 0.7  # of the limit
@@ -26,6 +26,8 @@ HISTORY = MEDIAN_TICKS + SIDE_TICKS + max(SWERVE_TICKS, ABRUPT_TICKS)
 
 FORWARD, LEFTWARD, TURNING, SPEED = range(4)  # in g, g, g and m/s
 
+_least, _most = np.minimum.reduce, np.maximum.reduce
+
 
 class Forces:
     def __init__(self, limits: Limits) -> None:
@@ -36,15 +38,16 @@ class Forces:
 
     def process(self, ticks: Ticks) -> dict[str, Level]:
         """Takes consecutive ticks. Gives nothing if all are calm, as most in the car are."""
-        speed, forward, leftward = (ticks.signal(name) for name in ("speed", "accel_long", "accel_lat"))
-        turning = speed * np.radians(ticks.signal("yaw_rate"))
-        backwards = (ticks.signal("reverse") == 1) | (speed < 0)
-        rows = np.array([np.where(backwards, -forward, forward), leftward, turning, np.abs(speed)])
-        rows[:SPEED] /= GRAVITY
-        rows[:TURNING][np.isnan(rows[:TURNING])] = 0
-        history = np.concatenate([self._recent, rows], axis=1)
+        table = ticks.table(("accel_long", "accel_lat", "yaw_rate", "speed", "reverse"))
+        if any_true(backwards := (table[-1] == 1) | (table[SPEED] < 0)):
+            table[FORWARD, backwards] *= -1
+        table[TURNING] = table[SPEED] * np.radians(table[TURNING])
+        table[SPEED] = np.abs(table[SPEED])
+        table[:SPEED] /= GRAVITY
+        table[:TURNING][np.isnan(table[:TURNING])] = 0
+        history = np.concatenate([self._recent, table[:-1]], axis=1)
         self._recent = history[:, len(ticks) :]
-        if np.abs(history[:TURNING]).max() < self._calm:
+        if all_true(np.abs(history[:TURNING]) < self._calm):
             return {}
         levels = self._levels(history)
         return {kind: Level(level[-len(ticks) :], sure[-len(ticks) :]) for kind, (level, sure) in levels.items()}
@@ -54,12 +57,12 @@ class Forces:
         limits, speed = self._limits, history[SPEED]
         smooth = _rolling(_median, history[:SPEED], MEDIAN_TICKS)
         forward, leftward, turning = np.where(speed < ROLLING, 0, smooth)
-        same_side = leftward * np.roll(leftward, 1) >= 0  # washboard is not one long bend
-        gain = (speed - np.roll(speed, TICK_HZ)) / GRAVITY
-        sides = _rolling(np.max, _rolling(np.min, np.array([leftward, -leftward]), SIDE_TICKS), SWERVE_TICKS)
-        swerve = np.where(speed < UNDER_WAY, 0, sides.min(axis=0)) / limits.swerving
+        same_side = leftward * _earlier(leftward, 1) >= 0  # washboard is not one long bend
+        gain = (speed - _earlier(speed, TICK_HZ)) / GRAVITY
+        sides = _rolling(_most, _rolling(_least, np.array([leftward, -leftward]), SIDE_TICKS), SWERVE_TICKS)
+        swerve = np.where(speed < UNDER_WAY, 0, np.minimum(*sides)) / limits.swerving
         # A pothole throws the car one way and straight back, which cancels in the mean.
-        impact = np.hypot(*_rolling(np.mean, history[:TURNING], 2)) / limits.impact
+        impact = np.hypot(*_rolling(np.add.reduce, history[:TURNING], 2) / 2) / limits.impact
         return {
             "harsh_braking": _along(-forward / limits.harsh_braking, -gain / limits.harsh_braking),
             "harsh_acceleration": _along(forward / limits.harsh_acceleration, gain / limits.harsh_acceleration),
@@ -70,18 +73,23 @@ class Forces:
 
 
 def _along(level: Floats, by_speed: Floats) -> Level:
-    held = (_rolling(np.min, level, HELD_TICKS) >= RELEASE) & (_rolling(np.max, level, HELD_TICKS) >= 1)
+    held = (_rolling(_least, level, HELD_TICKS) >= RELEASE) & (_rolling(_most, level, HELD_TICKS) >= 1)
     return Level(level, held | ((level >= 1) & ~(by_speed < SPEED_AGREES)))
 
 
 def _across(level: Floats, by_yaw_rate: Floats) -> Level:
-    abrupt = (level >= 1) & ~(by_yaw_rate < 1) & (_rolling(np.min, level, ABRUPT_TICKS) < ABRUPT_FROM)
-    return Level(level, abrupt | (_rolling(np.min, level, HELD_TICKS) >= STEADY_BEND))
+    abrupt = (level >= 1) & ~(by_yaw_rate < 1) & (_rolling(_least, level, ABRUPT_TICKS) < ABRUPT_FROM)
+    return Level(level, abrupt | (_rolling(_least, level, HELD_TICKS) >= STEADY_BEND))
 
 
 def _rolling(reduce: Callable[..., NDArray[Any]], values: Floats, width: int) -> Floats:
     """Over each tick and those before it. The first `width` - 1 results wrap around, and are never used."""
     return reduce(values[..., np.arange(values.shape[-1]) - np.arange(width)[:, None]], axis=-2)
+
+
+def _earlier(values: Floats, ticks: int) -> Floats:
+    """This too wraps around."""
+    return np.concatenate([values[-ticks:], values[:-ticks]])
 
 
 def _median(windows: Floats, axis: int) -> Floats:

@@ -9,7 +9,7 @@ from typing import Final
 
 import numpy as np
 
-from edge_agent.records import Floats, Ints
+from edge_agent.records import Floats, Ints, clipped
 
 STOPPED_SPEED: Final = 0.3  # m/s
 FAST_SPEED: Final = 16.7  # m/s
@@ -37,6 +37,7 @@ PALETTE: Final[dict[str, int]] = {
 # The far ends of shades that the legend does not need to name.
 _CRAWLING, _VERY_FAST = 0x90969E, 0x002DC8
 _SHARP_LEFT, _SHARP_RIGHT = 0xD219F0, 0xFF9E0A
+_PLACES = np.array([1 << 16, 1 << 8, 1], float)
 
 
 def unpack(colors: Ints | int) -> Floats:
@@ -45,7 +46,7 @@ def unpack(colors: Ints | int) -> Floats:
 
 
 def pack(rgb: Floats) -> Ints:
-    return np.asarray(np.rint(rgb.clip(0, 1) * 255).astype(np.int64) @ np.array([1 << 16, 1 << 8, 1]))
+    return np.asarray(np.add.reduce(np.rint(clipped(rgb, 0, 1) * 255) * _PLACES, axis=-1), np.int64)
 
 
 def shade(speed: Floats, acceleration: Floats, yaw_rate: Floats) -> Floats:

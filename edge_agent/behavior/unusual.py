@@ -1,5 +1,6 @@
 """Unusual moments: driving that the colour model reconstructs badly."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Final
 
@@ -39,10 +40,11 @@ class UnusualDriving:
         self._open: Event | None = None
         self._last = self._count = 0
 
-    def process(self, ticks: Ticks, stacked: Singles, reconstruction: Singles) -> list[Event]:
+    def process(self, blocks: Sequence[Ticks], stacked: Singles, reconstruction: Singles) -> list[Event]:
         excess = np.fmax(reconstruction_errors(stacked, reconstruction) / self._limits, 0)
-        events = []
-        for row in np.flatnonzero(excess.max(axis=1) > 1).tolist():
+        events, rows = [], np.flatnonzero(excess.max(axis=1) > 1).tolist()
+        ticks = Ticks.join(blocks if rows else [])
+        for row in rows:
             detail = f"{INPUTS[excess[row].argmax()]} does not fit ordinary driving"
             now = replace(event_at(ticks, row, KIND), value=round(float(excess[row].max()), 2), detail=detail)
             if now.tick - self._last > QUIET_TICKS:
@@ -51,7 +53,7 @@ class UnusualDriving:
             if (now.value or 0) > (self._open.value or 0):
                 self._open = replace(self._open, value=now.value, detail=detail)
             self._last, self._count = now.tick, self._count + 1
-        if ticks.numbers[-1] - self._last >= QUIET_TICKS:
+        if blocks[-1].numbers[-1] - self._last >= QUIET_TICKS:
             events += self.finish()
         return events
 

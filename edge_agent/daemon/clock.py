@@ -11,13 +11,13 @@ from edge_agent.store.dating import JUMP_S, Dating
 from edge_agent.vocabulary import UTC
 
 # A clock outside these was never set, or was set from a receiver's glitch.
-EARLIEST_DATE, LATEST_DATE = (datetime(year, 1, 1, tzinfo=timezone.utc) for year in (2026, 2100))
+EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=timezone.utc).timestamp() for year in (2026, 2100))
 DRIFT_S = 0.2
 _THIS_PROCESS = str(uuid.uuid4())
 
 
 def is_plausible(unix_time: float) -> bool:
-    return EARLIEST_DATE.timestamp() <= unix_time < LATEST_DATE.timestamp()
+    return EARLIEST <= unix_time < LATEST
 
 
 def this_boot() -> str:

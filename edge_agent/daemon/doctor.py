@@ -16,7 +16,7 @@ from edge_agent.commissioning.physics import Motion, judge_all
 from edge_agent.commissioning.survey import Survey
 from edge_agent.config import Config
 from edge_agent.config.can import CanConfig
-from edge_agent.daemon.clock import EARLIEST_DATE
+from edge_agent.daemon.clock import EARLIEST
 from edge_agent.daemon.readers import Inbox, Reader, reading
 from edge_agent.errors import UserError
 from edge_agent.fusion import Fusion
@@ -216,7 +216,7 @@ def _check_clock(series: list[Series]) -> Check:
         if abs(ahead) > CLOCK_TOLERANCE_S:
             return Check("warn", "clock", f"{ahead:+.0f} s from GPS time. Trips use GPS, but TLS does not: {advice}")
         return Check("ok", "clock", "agrees with GPS")
-    if now < EARLIEST_DATE:
+    if now.timestamp() < EARLIEST:
         return Check("fail", "clock", f"says {now:%Y-%m-%d}, so it was never set; {advice}")
     return Check("ok", "clock", f"{now:%Y-%m-%d %H:%M} UTC, with no GPS time to compare")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.records import Floats, Ints, Series, tick_at_or_after
+from edge_agent.records import Floats, Ints, Series, all_true, tick_at_or_after
 from edge_agent.vocabulary import IMU_ACCEL, IMU_GYRO, SIGNALS, UTC, Source
 
 MAX_TIME_S = 1e12  # keeps microseconds within 64 bits
@@ -34,12 +34,16 @@ class Batch(NamedTuple):
     values: Floats
 
 
+NO_SAMPLES = Batch(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
+
+
 class Backlog:
     def __init__(self) -> None:
-        self.channels: dict[Channel, int] = {}
+        self.channels: list[Channel] = []
+        self._numbers: dict[tuple[Source, str], int] = {}
         self._low = self._high = np.empty(0)
         self._added: list[Series] = []
-        self._waiting = Batch(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))
+        self._waiting = NO_SAMPLES
 
     def add(self, series: Sequence[Series]) -> None:
         self._added += [one for one in series if one.signal != UTC and len(one.times)]
@@ -53,29 +57,32 @@ class Backlog:
         self._sort_in()
         waiting = self._waiting
         due = waiting.ticks.searchsorted(last, "right")
+        if due == len(waiting.ticks):
+            self._waiting = NO_SAMPLES
+            return waiting
         self._waiting = Batch._make(column[due:] for column in waiting)
         return Batch._make(column[:due] for column in waiting)
 
     def _sort_in(self) -> None:
         if not self._added:
             return
-        added, self._added = self._added, []
-        waiting = self._waiting
-        numbers = [self._number(one.source, one.signal) for one in added]
-        channels = np.concatenate([waiting.channels, np.array(numbers).repeat([len(one.times) for one in added])])
-        times = np.concatenate([waiting.times, *[one.times for one in added]])
-        values = np.concatenate([waiting.values, *[one.values for one in added]])
+        sources, signals, added_times, added_values = zip(*self._added, strict=True)
+        keys, waiting, self._added = list(zip(sources, signals, strict=True)), self._waiting, []
+        for key in keys:
+            if key not in self._numbers:
+                self._add_channel(Channel(*key))
+        numbers = np.array(list(map(self._numbers.get, keys))).repeat(list(map(len, added_times)))
+        channels = np.concatenate([waiting.channels, numbers])
+        times, values = np.concatenate([waiting.times, *added_times]), np.concatenate([waiting.values, *added_values])
         possible = (values >= self._low[channels]) & (values <= self._high[channels]) & (np.abs(times) < MAX_TIME_S)
         order = times.argsort(kind="stable")
-        if not possible.all():
+        if not all_true(possible):
             order = order[possible[order]]
         times = times[order]
         self._waiting = Batch(channels[order], tick_at_or_after(times), times, values[order])
 
-    def _number(self, source: Source, signal: str) -> int:
-        channel = Channel(source, signal)
-        if channel not in self.channels:
-            self.channels[channel] = len(self.channels)
-            low, high = RANGES.get(signal, ANY_FINITE)
-            self._low, self._high = np.append(self._low, low), np.append(self._high, high)
-        return self.channels[channel]
+    def _add_channel(self, channel: Channel) -> None:
+        self._numbers[channel] = len(self.channels)
+        self.channels.append(channel)
+        low, high = RANGES.get(channel.signal, ANY_FINITE)
+        self._low, self._high = np.append(self._low, low), np.append(self._high, high)

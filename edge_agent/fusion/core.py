@@ -7,9 +7,9 @@ import numpy as np
 
 from edge_agent.fusion.backlog import Backlog
 from edge_agent.fusion.calibration import dump_calibration, load_calibration
-from edge_agent.fusion.motion import Motion
+from edge_agent.fusion.motion import OUTPUTS, Motion
 from edge_agent.fusion.resample import NEVER, Resampler
-from edge_agent.records import Series, Ticks
+from edge_agent.records import Series, Ticks, all_true
 from edge_agent.vocabulary import IMU_ACCEL, IMU_GYRO, TRIP_GAP_TICKS, UNBIASED
 
 IMU = frozenset((*IMU_ACCEL, *IMU_GYRO))
@@ -45,7 +45,7 @@ class Fusion:
         """Every tick with data up to and including `last` that has not been given yet."""
         last = int(last)
         blocks = []
-        while (first := self._next_with_data()) is not None and first <= last:
+        while (first := self.next_with_data()) is not None and first <= last:
             if first - self._resampler.live_until >= TRIP_GAP_TICKS:
                 self._resampler, self._motion = Resampler(), Motion(self._learnt)
             self._next = min(last + 1, first + TRIP_GAP_TICKS)  # so that no block has room for a gap between trips
@@ -53,7 +53,8 @@ class Fusion:
         self._next = max(self._next, last + 1)
         return blocks[0] if len(blocks) == 1 else Ticks.join(blocks)
 
-    def _next_with_data(self) -> int | None:
+    def next_with_data(self) -> int | None:
+        """The first tick that may have data and has not been given yet."""
         first = self._backlog.first_tick()
         if self._resampler.live_until >= self._next > NEVER:
             return self._next
@@ -61,15 +62,15 @@ class Fusion:
 
     def _fuse(self, first: int, stop: int) -> Ticks:
         batch = self._backlog.take(stop - 1)
-        numbers, held = self._resampler.resample(list(self._backlog.channels), batch, np.arange(first, stop))
+        numbers, held = self._resampler.resample(self._backlog.channels, batch, np.arange(first, stop))
         if len(numbers) == 0:
             return Ticks(numbers)
-        self._has_imu = self._has_imu or not IMU.isdisjoint(held)
-        signals = {name: one.values for name, one in held.items()} | self._motion.process(numbers, held)
-        table = np.array(list(signals.values()))
-        missing = np.isnan(table)
-        empty = missing.all(axis=0)  # nothing but rejected fixes
-        if empty.any():
-            numbers, table = numbers[~empty], table[:, ~empty]
-        columns = zip(signals, table, missing.all(axis=1).tolist(), strict=True)
-        return Ticks(numbers, {name: values for name, values, absent in columns if not absent and name not in USED_UP})
+        rows = self._resampler.rows
+        table = np.concatenate([held.values, self._motion.process(numbers, held, rows)])
+        rows = rows | dict(zip(OUTPUTS, range(len(rows), len(table)), strict=True))
+        known = table == table
+        if not all_true(kept := np.logical_or.reduce(known[list(rows.values())])):  # nothing but rejected fixes
+            numbers, table = numbers[kept], table[:, kept]
+        present = np.logical_or.reduce(known, axis=1).tolist()
+        self._has_imu = self._has_imu or any(present[rows[name]] for name in IMU.intersection(rows))
+        return Ticks(numbers, {name: table[row] for name, row in rows.items() if present[row] and name not in USED_UP})

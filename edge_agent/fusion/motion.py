@@ -1,6 +1,6 @@
 """The car's motion, tick by tick: each quantity from its best source, corrected or derived."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, repeat
 from math import hypot, inf, nan, radians
 from typing import Any
@@ -31,6 +31,10 @@ MIN_FIX_HOLD_S = 3.0  # a table's rows may repeat a slower receiver's fix
 CHORD_TRUST = 0.5
 
 Column = Iterable[Any]
+Timed = tuple[float, float, int]  # a value, its time and its hold
+
+_UNMEASURED, _UNTIMED = repeat(nan), repeat((nan, nan, 0))
+_NO_FIX = nan, nan, nan, nan
 
 
 class Motion:
@@ -51,37 +55,40 @@ class Motion:
         self._fix_time = self._fix_expiry = -inf
         self._had_imu = False
 
-    def process(self, numbers: Ints, held: dict[str, Held]) -> dict[str, Floats]:
+    def process(self, numbers: Ints, held: Held, rows: Mapping[str, int]) -> Floats:
+        """A row for each of OUTPUTS. `rows` says where each signal is in `held`."""
+
         def values(name: str) -> Column:
-            return held[name].values.tolist() if name in held else repeat(nan)
+            return held.values[rows[name]].tolist() if name in rows else _UNMEASURED
 
         def timed(name: str) -> Column:
-            return zip(*[part.tolist() for part in held[name]], strict=True) if name in held else repeat((nan, nan, 0))
+            if (row := rows.get(name)) is None:
+                return _UNTIMED
+            return zip(held.values[row].tolist(), held.times[row].tolist(), held.holds[row].tolist(), strict=True)
 
-        rows = map(
+        steps = map(
             self._step,
             numbers.tolist(),
             timed("speed"),
-            fixes(held),
+            map(_whole_fix, timed("latitude"), timed("longitude")) if "latitude" in rows else repeat(_NO_FIX),
             timed("heading"),
             *map(values, ("reverse", "steering_angle", "yaw_rate", "accel_long", "accel_lat", UNBIASED)),
-            zip(*map(values, (*IMU_ACCEL, *IMU_GYRO)), strict=False) if IMU_ACCEL[0] in held else repeat(UNKNOWN),
+            zip(*map(values, (*IMU_ACCEL, *IMU_GYRO)), strict=False) if IMU_ACCEL[0] in rows else repeat(UNKNOWN),
         )
-        table = np.fromiter(chain.from_iterable(rows), float, len(numbers) * len(OUTPUTS))
-        by_tick = table.reshape(-1, len(OUTPUTS))
+        by_tick = np.fromiter(chain.from_iterable(steps), float, len(numbers) * len(OUTPUTS)).reshape(-1, len(OUTPUTS))
         by_tick[(by_tick < LOWEST) | (by_tick > HIGHEST)] = nan  # derived from a faulty sensor
-        signals = dict(zip(OUTPUTS, by_tick.T, strict=True))
         for name in ("east", "north"):  # an exported path replays as it was
-            if name in held:
-                signals[name] = np.where(np.isnan(held[name].values), signals[name], held[name].values)
-        return signals
+            if name in rows:
+                given = held.values[rows[name]]
+                np.copyto(by_tick[:, OUTPUTS.index(name)], given, where=~np.isnan(given))
+        return by_tick.T
 
     def _step(
         self,
         tick: int,
-        timed_speed: tuple[float, float, int],
+        timed_speed: Timed,
         fix: tuple[float, float, float, float],
-        timed_heading: tuple[float, float, int],
+        timed_heading: Timed,
         reverse: float,
         steering: float,
         yaw_rate: float,
@@ -152,7 +159,7 @@ class Motion:
             self._fix_expiry = fix[0] + hold_s
         return believed
 
-    def _take_speed(self, timed_speed: tuple[float, float, int], fix_is_live: bool) -> tuple[float, bool]:
+    def _take_speed(self, timed_speed: Timed, fix_is_live: bool) -> tuple[float, bool]:
         """The speed, and whether it is recent enough to calibrate by."""
         speed, time, hold = timed_speed
         track, speeds = self._track, self._speed
@@ -166,7 +173,7 @@ class Motion:
             speeds.add(time, speed, MAX_ACCELERATION if speed > speeds.value else MAX_BRAKING)
         return speeds.value, hold <= SLOW_HOLD
 
-    def _take_course(self, timed_heading: tuple[float, float, int], velocity: float, fix_is_live: bool) -> float:
+    def _take_course(self, timed_heading: Timed, velocity: float, fix_is_live: bool) -> float:
         """How far a new course is to be trusted over the reckoned heading; 0 if there is none."""
         angle, time, _ = timed_heading
         course, trust = self._course, 1.0
@@ -202,14 +209,14 @@ class Motion:
         return measured if measured == measured else steered
 
 
-def fixes(held: dict[str, Held]) -> Column:
-    """Per tick: the time of the latest whole fix (NaN if none is live), latitude, longitude and hold in seconds."""
-    if "latitude" not in held or "longitude" not in held:
-        return repeat((nan, nan, nan, nan))
-    latitude, longitude = held["latitude"], held["longitude"]
-    times = np.where(np.isnan(latitude.values + longitude.values), nan, np.minimum(latitude.times, longitude.times))
-    holds = np.maximum(latitude.holds / TICK_HZ, MIN_FIX_HOLD_S)
-    return zip(times.tolist(), latitude.values.tolist(), longitude.values.tolist(), holds.tolist(), strict=True)
+def _whole_fix(latitude: Timed, longitude: Timed) -> tuple[float, float, float, float]:
+    """Its time, latitude, longitude and hold in seconds."""
+    (north, north_time, hold), (east, east_time, _) = latitude, longitude
+    if north != north or east != east:
+        return _NO_FIX
+    hold_s = hold / TICK_HZ
+    time = north_time if north_time < east_time else east_time
+    return time, north, east, hold_s if hold_s > MIN_FIX_HOLD_S else MIN_FIX_HOLD_S
 
 
 def _cornering(velocity: float, yaw_rate: float) -> float:

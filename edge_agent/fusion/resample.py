@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent.fusion.backlog import Batch, Channel
-from edge_agent.records import Floats, Ints
+from edge_agent.records import Floats, Ints, all_true, any_true
 from edge_agent.vocabulary import IMU_ACCEL, IMU_GYRO
 
 # Holds and periods are in ticks.
@@ -23,9 +23,12 @@ AVERAGED = frozenset(("accel_long", "accel_lat", "yaw_rate", *IMU_ACCEL, *IMU_GY
 PREFERENCE = ("can", "table", "imu", "gps", "camera")
 POSITION_PREFERENCE = ("gps", "can", "table", "imu", "camera")
 
+_HOLDS = np.array([FIRST_HOLD, *(HOLD_PERIODS * period + HOLD_MARGIN for period in range(1, MAX_HOLD))])  # by period
+_LATEST = np.arange(-GAPS, 1)
+
 
 class Held(NamedTuple):
-    """Per tick: the value (NaN when stale), when it was measured, and for how many ticks it is held."""
+    """A row per channel or signal and a column per tick: the value (NaN when stale), its time, and its hold."""
 
     values: Floats
     times: Floats
@@ -42,34 +45,28 @@ class Resampler:
 
     def __init__(self) -> None:
         self.live_until = NEVER  # the last tick at which some value is still held
+        self.rows: dict[str, int] = {}  # of each signal
         self._arrivals = np.empty((0, GAPS + 1), np.int64)  # the latest ticks that brought a sample
         self._values = self._times = np.empty(0)
-        self._averaged = np.empty(0, np.bool_)
-        self._max_holds = np.empty(0, np.int64)
-        self._sources: dict[str, list[int]] = {}  # each signal's rows, best first
+        self._averaged = np.empty((0, 1), np.bool_)
+        self._max_holds = np.empty((0, 1), np.int64)
+        self._sources = np.empty((0, 0), np.int64)  # each signal's channels, best first; the last is repeated to fill
+        self._contested = np.empty(0, np.int64)  # the best channels of the signals that have several
 
-    def resample(self, channels: Sequence[Channel], batch: Batch, numbers: Ints) -> tuple[Ints, dict[str, Held]]:
+    def resample(self, channels: Sequence[Channel], batch: Batch, numbers: Ints) -> tuple[Ints, Held]:
         """Those of the consecutive ticks `numbers` that have data, and their signals."""
         if len(channels) > len(self._values):
             self._extend(channels)
-        table = self._hold(batch, numbers)
-        stale = np.isnan(table.values)
-        empty = stale.all(axis=0)
-        if empty.any():
-            numbers, stale = numbers[~empty], stale[:, ~empty]
-            table = Held._make(part[:, ~empty] for part in table)
-        live = set(np.flatnonzero(~stale.all(axis=1)).tolist())
-        signals = {}
-        for name, sources in self._sources.items():
-            rows = [row for row in sources if row in live]
-            if len(rows) == 1:
-                signals[name] = Held(table.values[rows[0]], table.times[rows[0]], table.holds[rows[0]])
-            elif rows:
-                candidates = np.array(rows)
-                flaws = np.where(stale[candidates], 2, table.holds[candidates] > SLOW_HOLD)
-                best = candidates[flaws.argmin(axis=0)], np.arange(len(numbers))
-                signals[name] = Held(table.values[best], table.times[best], table.holds[best])
-        return numbers, signals
+        values, times, holds = self._hold(batch, numbers)
+        stale = np.isnan(values)
+        best, ticks = self._sources[:, :1], np.arange(len(numbers))
+        flaws = np.where(stale, 2, holds > SLOW_HOLD)
+        if any_true(flaws[self._contested] > 0):
+            best = np.take_along_axis(self._sources, flaws[self._sources].argmin(axis=1), axis=1)
+        if any_true(stale) and any_true(empty := np.logical_and.reduce(stale)):
+            best, ticks = np.broadcast_to(best, (len(best), len(ticks)))[:, ~empty], ticks[~empty]
+        cells = best * len(numbers) + ticks
+        return numbers[ticks], Held(values.take(cells), times.take(cells), holds.take(cells))
 
     def _hold(self, batch: Batch, numbers: Ints) -> Held:
         past = GAPS + 1  # the table starts with columns for earlier arrivals, so that blocks need no seam
@@ -77,34 +74,33 @@ class Resampler:
         values, times = self._place(batch, int(numbers[0]) - past, shape)
         arrivals = np.empty(shape, np.int64)
         arrivals[:, :past], arrivals[:, past:] = self._arrivals, numbers
-        filled = ~np.isnan(times)
+        filled = times == times
         filled[:, :past] = True
         arrived = arrivals[filled]
         newest = filled.cumsum().reshape(shape)[:, past:] - 1  # per tick, an index into the filled cells
 
         periods = second_longest(arrived[1:] - arrived[:-1])[newest - GAPS]
-        holds = np.where(periods == 0, FIRST_HOLD, HOLD_PERIODS * periods + HOLD_MARGIN)
-        holds = np.minimum(holds, self._max_holds[:, None])
+        holds = np.minimum(_HOLDS.take(periods, mode="clip"), self._max_holds)
         expiry = arrived[newest] + holds
         values, times = values[filled][newest], times[filled][newest]
 
-        self._arrivals = arrived[newest[:, -1:] + np.arange(-GAPS, 1)]
+        self._arrivals = arrived[newest[:, -1:] + _LATEST]
         self._values, self._times = values[:, -1].copy(), times[:, -1].copy()
-        self.live_until = int(expiry[:, -1].max())
+        self.live_until = max(expiry[:, -1].tolist())
         values[expiry < numbers] = np.nan
         return Held(values, times, holds)
 
     def _place(self, batch: Batch, origin: int, shape: tuple[int, int]) -> tuple[Floats, Floats]:
         """Each cell's value and time; the time is NaN where no sample came. Column 0 is tick `origin`."""
         current = batch.times >= self._times[batch.channels]  # a late sample never displaces a newer one
-        if not current.all():
+        if not all_true(current):
             batch = Batch._make(column[current] for column in batch)
         size = shape[0] * shape[1]
         cells = batch.channels * shape[1] + np.maximum(batch.ticks - origin, GAPS + 1)
         values, times = np.zeros(size), np.full(size, np.nan)
         values[cells], times[cells] = batch.values, batch.times  # the last of a cell's samples stays
         means = np.bincount(cells, batch.values, size) / np.maximum(np.bincount(cells, minlength=size), 1)
-        table = np.where(self._averaged[:, None], means.reshape(shape), values.reshape(shape))
+        table = np.where(self._averaged, means.reshape(shape), values.reshape(shape))
         time_table = times.reshape(shape)
         table[:, GAPS], time_table[:, GAPS] = self._values, self._times
         return table, time_table
@@ -114,13 +110,17 @@ class Resampler:
         self._arrivals = np.vstack([self._arrivals, np.full((added, GAPS + 1), NEVER)])
         self._values = np.append(self._values, np.full(added, np.nan))
         self._times = np.append(self._times, np.full(added, -np.inf))
-        self._averaged = np.array([channel.signal in AVERAGED for channel in channels])
-        self._max_holds = np.array([MAX_CAMERA_HOLD if source == "camera" else MAX_HOLD for source, _ in channels])
-        self._sources = {}
+        self._averaged = np.array([[channel.signal in AVERAGED] for channel in channels])
+        self._max_holds = np.array([[MAX_CAMERA_HOLD if source == "camera" else MAX_HOLD] for source, _ in channels])
+        sources: dict[str, list[int]] = {}
         for row, (_, signal) in sorted(enumerate(channels), key=lambda pair: rank(pair[1])):
-            self._sources.setdefault(signal, []).append(row)
+            sources.setdefault(signal, []).append(row)
             if signal == "wheel_speed":
-                self._sources.setdefault("speed", []).append(row)
+                sources.setdefault("speed", []).append(row)
+        most = max(map(len, sources.values()))
+        self.rows = {signal: row for row, signal in enumerate(sources)}
+        self._sources = np.array([rows + rows[-1:] * (most - len(rows)) for rows in sources.values()])
+        self._contested = np.array([rows[0] for rows in sources.values() if len(rows) > 1], np.int64)
 
 
 def second_longest(gaps: Ints) -> Ints:

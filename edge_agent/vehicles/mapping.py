@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field
 
 from edge_agent.config.toml import Section
 from edge_agent.records import Floats
-from edge_agent.vehicles.units import unit_factor
+from edge_agent.vehicles.units import scaled, unit_factor
 
 FLAGS = ("brake_pressed", "reverse")
 PEDALS = ("accelerator", "brake")
@@ -67,7 +67,7 @@ class SignalMapping(Section):
         """From the combined inputs to the signal's own unit. `factor` is self.factor(), if that is known already."""
         if self.equals:
             values = np.where(np.isnan(values), np.nan, among(values, self.equals))
-        values = values * (self.factor(signal) if factor is None else factor) + self.offset
+        values = scaled(values, self.factor(signal) if factor is None else factor, self.offset)
         return np.sign(np.abs(values)) if signal in FLAGS else values
 
 

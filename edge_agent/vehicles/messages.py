@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_agent.records import Flags, Floats
+from edge_agent.records import Flags, Floats, Ints
+from edge_agent.vehicles.units import scaled
 
 Payloads = NDArray[np.uint8]  # a frame per row, at least 8 bytes wide
 
@@ -40,6 +41,19 @@ class Pattern(NamedTuple):
 OBD_REPLIES = (Pattern(OBD_REPLY, 0xFFFF_FFF8), Pattern(EXTENDED | 0x18DA_F100, 0xFFFF_FF00))
 
 
+class Words(dict[tuple[int, bool], Ints]):
+    """Eight bytes of each frame as an integer, by first byte and whether little-endian. Fields share them."""
+
+    def __init__(self, payloads: Payloads) -> None:
+        self.payloads = payloads
+
+    def __missing__(self, key: tuple[int, bool]) -> Ints:
+        first, little_endian = key
+        words = self.payloads[:, first : first + 8].view("<i8" if little_endian else ">i8")[:, 0].astype(np.int64)
+        self[key] = words
+        return words
+
+
 class Branch(NamedTuple):
     """A field is present only while this multiplexer is in one of these inclusive ranges."""
 
@@ -59,7 +73,7 @@ class Message:
     def is_j1939(self) -> bool:
         return self.protocol == "j1939" and bool(self.address & EXTENDED)
 
-    @property
+    @cached_property
     def patterns(self) -> tuple[Pattern, ...]:
         if self.is_j1939:
             addressed = (self.address >> 16) & 0xFF < 240  # such a PGN's low byte is a destination
@@ -100,38 +114,46 @@ class Field:
         """Counted in the direction in which the field runs through the frame."""
         return self.start if self.little_endian else self.start ^ 7
 
-    def raw(self, payloads: Payloads) -> NDArray[Any]:
-        """The field's integer, or IEEE float, in each frame."""
-        first = min(self._first_bit // 8, payloads.shape[1] - 8)
-        skipped = self._first_bit - 8 * first
-        word: Any = payloads[:, first : first + 8].view("<u8" if self.little_endian else ">u8")[:, 0]
-        # Left-align the field, so that the last shift extends its sign.
-        if skipped + self.bits <= 64:
-            word = word << (64 - self.bits - skipped if self.little_endian else skipped)
-        elif self.little_endian:
-            word = (word >> skipped | payloads[:, first + 8].astype(np.uint64) << (64 - skipped)) << (64 - self.bits)
-        else:
-            word = word << skipped | payloads[:, first + 8].astype(np.uint64) >> (8 - skipped)
-        if self.is_float:
-            return np.asarray(word.view("f8") if self.bits == 64 else (word >> 32).astype(np.uint32).view("f4"))
-        return np.asarray((word.view(np.int64) if self.signed else word) >> (64 - self.bits))
+    @cached_property
+    def _place(self) -> tuple[tuple[int, bool], int, int]:
+        """The word that ends with the field's last byte, or the frame's first; the bits above and below it there."""
+        first = max(self.end - 8, 0)
+        before = self._first_bit - 8 * first  # negative if the field is spread over nine bytes
+        after = 64 - before - self.bits
+        return (first, self.little_endian), *((after, before) if self.little_endian else (before, after))
+
+    def raw(self, words: Words, rows: Ints) -> NDArray[Any]:
+        """The field's integer, or IEEE float, in some frames."""
+        key, above, below = self._place
+        word: NDArray[Any] = words[key][rows]
+        if above < 0 or below < 0:
+            word, above, below = self._with_ninth_byte(word, words.payloads[rows, key[0] - 1]), 64 - self.bits, 0
+        if self.signed and not self.is_float:
+            return np.asarray(word << above >> (64 - self.bits))  # the second shift extends the sign
+        word = word.view(np.uint64) if self.bits == 64 else word >> below & ((1 << self.bits) - 1)
+        return word.astype(f"u{self.bits // 8}").view(f"f{self.bits // 8}") if self.is_float else word
+
+    def _with_ninth_byte(self, word: Ints, first_byte: Payloads) -> Ints:
+        """Moves the field to the low end of the word, with the bits that its first byte holds."""
+        below, rest, extra = self._place[2], word.view(np.uint64), first_byte.astype(np.uint64)
+        whole = rest << -below | extra >> (8 + below) if self.little_endian else rest >> below | extra << (64 - below)
+        return whole.view(np.int64)
 
     def physical(self, raw: NDArray[Any]) -> Floats:
         if not self.is_float:
-            values: Floats = raw * float(self.factor)
-            return values + self.offset if self.offset else values
+            return scaled(raw.astype(np.float64), self.factor, self.offset)
         with np.errstate(all="ignore"):  # any bit pattern may arrive
             values = raw.astype(np.float64) * self.factor + self.offset
         return np.where(np.abs(values) < 1e100, values, np.nan)
 
-    def selected(self, payloads: Payloads) -> Flags:
-        """The frames whose multiplexers say that they carry this field."""
+    def selected(self, words: Words, rows: Ints) -> Flags:
+        """Those of some frames whose multiplexers say that they carry this field."""
         if self.branch is None:
-            return np.ones(len(payloads), bool)
+            return np.ones(len(rows), bool)
         multiplexer, ranges = self.branch
-        codes = multiplexer.raw(payloads)
+        codes = multiplexer.raw(words, rows)
         inside = np.logical_or.reduce([(codes >= low) & (codes <= high) for low, high in ranges])
-        return np.asarray(inside & multiplexer.selected(payloads))
+        return np.asarray(inside & multiplexer.selected(words, rows))
 
     @property
     def branches(self) -> list[Branch]:

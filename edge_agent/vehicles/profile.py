@@ -4,6 +4,7 @@ import difflib
 import hashlib
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -69,7 +70,7 @@ class CanSignal:
     factor: float = 1.0
     sign_bit: Field | None = None
 
-    @property
+    @cached_property
     def source(self) -> Source:
         return self.mapping.source or _DEFAULT_SOURCES.get(self.name, "can")
 

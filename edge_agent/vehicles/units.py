@@ -4,6 +4,7 @@ import math
 import re
 from typing import NamedTuple
 
+from edge_agent.records import Floats
 from edge_agent.vocabulary import GRAVITY, IMU_ACCEL, IMU_GYRO, SIGNALS
 
 SIGNAL_UNITS = (
@@ -84,3 +85,9 @@ def unit_factor(text: str, signal: str, wheel_radius: float | None = None) -> fl
     choices = ", ".join(unit.name for unit in _SPELLINGS if unit.base == own.base)
     pedal = ", or give full_scale" if own.base == "%" else ""
     raise ValueError(f"'{text}' is not a unit of {signal}; set unit to one of {choices}{pedal}")
+
+
+def scaled(values: Floats, factor: float, offset: float) -> Floats:
+    """Most signals need only one of the two steps, or neither. Adding the offset also turns -0 into 0."""
+    values = values if factor == 1 else values * factor
+    return values + offset if offset or factor < 0 else values

@@ -11,7 +11,7 @@ from edge_agent.sources.can.decoder import CanDecoder
 from edge_agent.sources.can.frames import Frames
 from edge_agent.vehicles import load_profile, shipped_profiles
 from edge_agent.vehicles.dbc import Dbc
-from edge_agent.vehicles.messages import EXTENDED
+from edge_agent.vehicles.messages import EXTENDED, Words
 from tests.can.helpers import collect, decode, write_profile
 
 DBC = """BO_ 256 FRONT: 8 X
@@ -50,10 +50,10 @@ def test_fields_agree_with_cantools(folder, seed):
     (folder / "random.dbc").write_text(text + floats)
     oracle = cantools.database.load_string(text + floats)
     data = [rng.bytes(length) for _ in range(5)]
-    payloads = Frames.of(range(5), range(5), data).payloads
+    words = Words(Frames.of(range(5), range(5), data).payloads)
     for field in Dbc(folder / "random.dbc").fields:
         expected = [oracle.decode_message(field.message.name, one, scaling=False)["S"] for one in data]
-        np.testing.assert_equal(field.raw(payloads).tolist(), expected)
+        np.testing.assert_equal(field.raw(words, np.arange(5)).tolist(), expected)
 
 
 @pytest.mark.parametrize("path", sorted(shipped_profiles()["obd2"].parent.glob("*.dbc")), ids=lambda path: path.name)
@@ -65,10 +65,10 @@ def test_shipped_dbcs_agree_with_cantools(path):
         data = rng.bytes(field.message.length)
         if path.stem == "obd2":
             data = (bits | 0x0C4100 * (len(field.branches) < 3)).to_bytes(3, "little") + data[3:]
-        payloads = Frames.of([0], [0], [data]).payloads
-        assert field.selected(payloads)[0]
+        frame = Words(Frames.of([0], [0], [data]).payloads), np.arange(1)
+        assert field.selected(*frame)[0]
         expected = oracle.decode_message(field.message.name, data, decode_choices=False)[field.name]
-        assert field.physical(field.raw(payloads))[0] == pytest.approx(expected)
+        assert field.physical(field.raw(*frame))[0] == pytest.approx(expected)
 
 
 def test_every_real_dbc_loads_whole(data):

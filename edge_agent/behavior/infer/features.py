@@ -1,11 +1,11 @@
 """The signals of each 5 Hz step, as the networks take them. A missing value is zero, with its flag off."""
 
-from collections.abc import Mapping
+from itertools import accumulate, pairwise
 from typing import Final
 
 import numpy as np
 
-from edge_agent.records import Floats, Singles, Ticks
+from edge_agent.records import Floats, Ints, Singles, Ticks, any_true, clipped
 from edge_agent.vocabulary import ACTIONS, STEP_HZ, TICKS_PER_STEP
 
 STANDING: Final = 0.5  # m/s
@@ -15,6 +15,7 @@ SWERVE_SPANS: Final = (8, 16, 28)  # and for the departure from the road's cours
 WINDING_SPANS: Final = (60, 150)  # and for how much the road has wound
 OWN_BEND: Final = 15  # the latest steps, which are left out of that: they hold the bend that is being judged
 ROAD_SPAN: Final = 12  # steps before a swerve that give that course
+JITTER_SPAN: Final = 30
 LANE_JUMP: Final = 1.8  # m in one step: the offset has passed to the next lane
 
 # The columns of `motion`.
@@ -27,8 +28,18 @@ TURNED_UNIT: Final = 50  # degrees
 WOUND: Final = len(TURNED_SPANS) + 1  # the input that rises towards 2 as the road has wound in the last 30 s
 CROSSED: Final = -ACTION - 2  # the input that is 1 or -1 just after crossing a line to the left or right
 
-_WHEEL = np.array([1, 1, 1, 0, 0, 0, -1, -1, -1, 0])  # by action; MISSING takes the last
-_PEDAL = np.array([1, 0, -1] * (len(ACTIONS) // 3) + [0])
+# What is summed over recent steps, and over which spans. Spans stand in columns, so that one call serves them all.
+TURNING, WINDING, JITTER, SHIFTING, CROSSING = range(5)
+_SUMS = (TURNED_SPANS, [span - OWN_BEND for span in WINDING_SPANS], (JITTER_SPAN,), SHIFTED_SPANS, SHIFTED_SPANS)
+_SUMMED, _SPANS = np.array([(amount, span) for amount, spans in enumerate(_SUMS) for span in spans]).T[..., None]
+_SUMS_OF = [slice(*ends) for ends in pairwise(accumulate(map(len, _SUMS), initial=0))]
+_TURNED_UNITS = TURNED_UNIT * np.sqrt(np.c_[list(TURNED_SPANS)] / 20)
+_SHIFTED_SCALES = 4 / (np.c_[list(SHIFTED_SPANS)] + 1)
+_SWERVE_SPANS = np.c_[list(SWERVE_SPANS)]
+_SWERVE_SUMS, _SWERVE_SCALES = _SWERVE_SPANS * (_SWERVE_SPANS + 1) / 2, 4 / STEP_HZ / _SWERVE_SPANS
+
+_WHEEL = np.array([1, 1, 1, 0, 0, 0, -1, -1, -1, 0.0])  # by action; MISSING takes the last
+_PEDAL = np.array([1, 0, -1] * (len(ACTIONS) // 3) + [0.0])
 
 
 def step_rows(ticks: Ticks) -> slice:
@@ -38,18 +49,16 @@ def step_rows(ticks: Ticks) -> slice:
 
 def motion(ticks: Ticks, rows: slice) -> Floats:
     """One row of MOTION per step. Speed is negative in reverse."""
-    signals: Mapping[str, Floats] = ticks.signals
-    table = np.full((len(ticks.numbers[rows]), len(MOTION)), np.nan)
-    for column, name in enumerate(MOTION[:ACTION]):
-        if name in signals:
-            table[:, column] = signals[name][rows]
-    table[:, ACTION] = ticks.label("action")[rows]
-    backwards = ticks.signal("reverse")[rows] > 0
+    table = ticks.table((*MOTION[:ACTION], "reverse", "steering_angle"))[:, rows]
+    speed, yaw, reverse, steering = table[SPEED], table[YAW], table[-2], table[-1]
+    backwards = reverse > 0
     # The gear is often unknown, but only a reversing car turns against its steering.
-    steering, yaw = ticks.signal("steering_angle")[rows], table[:, YAW]
-    backwards |= (np.abs(steering) > 120) & (yaw * np.sign(steering) < -3) & (table[:, SPEED] < 4)
-    table[backwards, SPEED] = -np.abs(table[backwards, SPEED])
-    return table
+    if any_true(far := np.abs(steering) > 120):
+        backwards |= far & (yaw * np.sign(steering) < -3) & (speed < 4)
+    if any_true(backwards):
+        speed[backwards] = -np.abs(speed[backwards])
+    table[ACTION] = ticks.label("action")[rows]
+    return table[: len(MOTION)].T
 
 
 def no_history() -> Floats:
@@ -58,72 +67,66 @@ def no_history() -> Floats:
     return history
 
 
-def _recent_sums(values: Floats, spans: tuple[int, ...]) -> list[Floats]:
-    # Whole thousandths add up exactly, so a sum does not depend on where the block began.
-    totals = np.cumsum(np.rint(values * 1000))
-    return [(totals[HISTORY:] - totals[HISTORY - span : -span]) / 1000 for span in spans]
-
-
-def _swerves(yaw: Floats, speed: Floats) -> list[Floats]:
-    """Sideways speed and distance from where the car would be had it kept to its earlier bend."""
-    heading = np.cumsum(np.rint(yaw * 100))
-    drift = np.cumsum(heading)
+def _swerves(heading: Floats, speed: Floats, steps: Ints) -> Floats:
+    """For each span, the sideways speed and distance from where the car would be had it kept to its earlier bend."""
+    drift, starts = heading.cumsum(), steps - _SWERVE_SPANS
     scale = speed * (np.pi / 180 / 100 / STEP_HZ)
-    columns = []
-    for span in SWERVE_SPANS:
-        then = heading[HISTORY - span : -span]
-        bend = (then - heading[HISTORY - span - ROAD_SPAN : -span - ROAD_SPAN]) / ROAD_SPAN
-        metres = (
-            drift[HISTORY:] - drift[HISTORY - span : -span] - span * then - bend * (span * (span + 1) / 2)
-        ) * scale
-        columns += [(heading[HISTORY:] - then - bend * span) * scale / 2, metres / STEP_HZ / (span / 4)]
-    return list(2 * np.tanh(columns))
+    then = heading[starts]
+    bend = (then - heading[starts - ROAD_SPAN]) / ROAD_SPAN
+    sideways = (heading[HISTORY:] - then - bend * _SWERVE_SPANS) * (scale / 2)
+    metres = (drift[HISTORY:] - drift[starts] - _SWERVE_SPANS * then - bend * _SWERVE_SUMS) * scale * _SWERVE_SCALES
+    return np.asarray(2 * np.tanh(np.concatenate([sideways, metres], axis=1))).reshape(2 * len(starts), -1)
+
+
+def _sums(yaw: Floats, speed: Floats, offset: Floats, steps: Ints) -> Floats:
+    """A row for each span in _SUMS."""
+    amounts = np.zeros((CROSSING + 1, len(yaw)))
+    amounts[TURNING] = yaw / STEP_HZ
+    amounts[WINDING, OWN_BEND:] = np.where(speed > 3.5, np.maximum(np.abs(yaw) - 3, 0), 0)[:-OWN_BEND] / STEP_HZ
+    amounts[JITTER, 2:] = np.minimum(np.abs(yaw[2:] - 2 * yaw[1:-1] + yaw[:-2]), 2)
+    shift = offset[1:] - offset[:-1]
+    if any_true(shift == shift):
+        amounts[SHIFTING, 1:] = np.where(np.abs(shift) <= LANE_JUMP, clipped(shift, -0.5, 0.5), 0)
+        amounts[CROSSING, 1:] = np.where(np.abs(shift) > LANE_JUMP, -np.sign(shift), 0)
+    # Whole thousandths add up exactly, so a sum does not depend on where the block began.
+    totals = np.rint(amounts * 1000).cumsum(axis=1)
+    return np.asarray((totals[_SUMMED, steps] - totals[_SUMMED, steps - _SPANS]) / 1000)
 
 
 def features(steps: Floats) -> Singles:
     """The inputs for rows of `motion`, of which the first HISTORY only give the context."""
-    known = ~np.isnan(steps)
-    speed, yaw, accel, offset, position, lead, action = np.where(known, steps, 0).T
-    yaw = np.where(speed < -STANDING, 0, np.clip(yaw, -60, 60))
+    known = steps == steps
+    values, now = np.where(known, steps, 0).T, np.arange(HISTORY, len(steps))
+    yaws = np.where(values[SPEED] < -STANDING, 0, clipped(values[YAW], -60, 60))
+    sums = _sums(yaws, values[SPEED], steps[:, OFFSET], now)
+    turned, wound, jitter, shifted, crossed = (sums[rows] for rows in _SUMS_OF)
 
-    shift = np.zeros(len(steps))
-    shift[1:] = np.where(known[1:, OFFSET] & known[:-1, OFFSET], offset[1:] - offset[:-1], 0)
-    crossed = np.where(np.abs(shift) > LANE_JUMP, -np.sign(shift), 0)
-    shift = np.where(crossed != 0, 0, np.clip(shift, -0.5, 0.5))
-    turned = _recent_sums(yaw / STEP_HZ, TURNED_SPANS)
-    flowing = np.zeros(len(steps))
-    flowing[OWN_BEND:] = (np.maximum(np.abs(yaw) - 3, 0) * (speed > 3.5))[:-OWN_BEND] / STEP_HZ
-    wound = _recent_sums(flowing, tuple(span - OWN_BEND for span in WINDING_SPANS))
-    swerves = _swerves(yaw, speed[HISTORY:])
-    jitter = np.zeros(len(steps))
-    jitter[2:] = np.minimum(np.abs(yaw[2:] - 2 * yaw[1:-1] + yaw[:-2]), 2)
-
-    now = slice(HISTORY, None)
-    speed, yaw, codes = speed[now], yaw[now], action[now].astype(np.int64)
-    radians = np.radians(yaw)
-    columns = [
-        *(degrees / (TURNED_UNIT * (span / 20) ** 0.5) for degrees, span in zip(turned, TURNED_SPANS, strict=True)),
-        *(2 * np.tanh(degrees / 250) for degrees in wound),
+    speed, _, accel, offset, position, lead, action = values[:, HISTORY:]
+    yaw, flags, codes = yaws[HISTORY:], known[HISTORY:, :ACTION].T, action.astype(np.int64)
+    radians = yaw * (np.pi / 180)
+    rows = [
         speed / 15,
         np.tanh(speed / 5),
         yaw / 15,
         np.tanh(yaw / 3),
-        np.tanh(10 * radians / np.maximum(speed, 1.5) / 2) * 2,  # curvature, per 10 m
+        np.tanh(5 * radians / np.maximum(speed, 1.5)) * 2,  # curvature, per 10 m
         np.tanh(radians * speed / 2) * 2,  # lateral acceleration
-        np.tanh((yaw - turned[2] * STEP_HZ / TURNED_SPANS[2]) * speed / 40),  # the same, without the road's bend
-        np.clip(accel[now], -5, 5) / 1.5,
-        np.clip(offset[now], -2.5, 2.5),
-        position[now],
-        known[now, LEAD] * 10 / (lead[now] + 10),
+        np.tanh((yaw - turned[2] * (STEP_HZ / TURNED_SPANS[2])) * speed / 40),  # the same, without the road's bend
+        clipped(accel, -5, 5) / 1.5,
+        clipped(offset, -2.5, 2.5),
+        position,
+        np.where(flags[LEAD], 10 / (lead + 10), 0),
         _WHEEL[codes],
         _PEDAL[codes],
-        _recent_sums(jitter, (30,))[0] / 20,  # how little a small swerve can be trusted
-        *swerves,
-        *(
-            metres * 4 / (span + 1)
-            for metres, span in zip(_recent_sums(shift, SHIFTED_SPANS), SHIFTED_SPANS, strict=True)
-        ),
-        *(np.clip(lanes, -1, 1) for lanes in _recent_sums(crossed, SHIFTED_SPANS)),
-        *known[now, :ACTION].T,
     ]
-    return np.ascontiguousarray(np.array(columns, np.float32).T)
+    blocks = [
+        turned / _TURNED_UNITS,
+        2 * np.tanh(wound / 250),
+        np.array(rows),
+        jitter / 20,  # how little a small swerve can be trusted
+        _swerves(np.rint(yaws * 100).cumsum(), speed, now),
+        shifted * _SHIFTED_SCALES,
+        clipped(crossed, -1, 1),
+        flags,
+    ]
+    return np.concatenate(blocks).T.astype(np.float32, order="C")

@@ -53,9 +53,9 @@ class InferStage:
             return Inference(np.full(len(ticks), intention), np.where(watched, attention, MISSING), unscored)
         steps = self.steps(ticks, watched)
         intentions = self._steady_intention.process(self._probabilities(steps), steps.motion, steps.signals)
-        index = np.cumsum(ticks.numbers % TICKS_PER_STEP == 0)
-        intentions = np.concatenate([self._last[:1], intentions])[index]
-        attentions = np.concatenate([self._last[1:], steps.attention])[index]
+        index = (ticks.numbers % TICKS_PER_STEP == 0).cumsum()
+        intentions = np.array([self._last[0], *intentions.tolist()])[index]
+        attentions = np.array([self._last[1], *steps.attention.tolist()])[index]
         self._last = (int(intentions[-1]), int(attentions[-1]))
         return Inference(intentions, np.where(watched, attentions, MISSING), steps.object_attention)
 
@@ -72,7 +72,7 @@ class InferStage:
         scene = np.zeros((len(signals), self._model.manifest.scene_size), np.float32)
         attention = np.full(len(signals), NO_ATTENTION)
         object_attention = np.full(len(ticks.objects), np.nan)
-        frames = np.flatnonzero(watched[rows])
+        frames = watched[rows].nonzero()[0]
         for first in range(0, len(frames), FRAMES_AT_ONCE):
             seen = frames[first : first + FRAMES_AT_ONCE]
             numbers = ticks.numbers[rows][seen]

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from edge_agent.behavior.infer.features import CROSSED, OFFSET, SPEED, STANDING, TURNED, TURNED_UNIT, WOUND, YAW
-from edge_agent.records import Floats, Ints, Singles
+from edge_agent.records import Floats, Ints, Singles, any_true
 from edge_agent.vocabulary import ATTENTIONS, INTENTIONS
 
 FOLLOWING: Final = INTENTIONS.index("following")
@@ -50,6 +50,8 @@ class SteadyIntention:
 
         self._begin = np.array([levels(thresholds.lane_change), levels(thresholds.lane_change_unseen)])
         self._crossed = thresholds.lane_change_crossed
+        self._least = self._begin.min(axis=0)  # below these, nothing can begin
+        self._least[np.array(list(SIDEWAYS.values()))] = min(self._least.min(), self._crossed / 2)
         self._left_degrees, self._right_degrees = thresholds.left_degrees, thresholds.right_degrees
         self._winding = thresholds.winding
         self._end = thresholds.end
@@ -58,6 +60,9 @@ class SteadyIntention:
 
     def process(self, probabilities: Singles, steps: Floats, signals: Singles) -> Ints:
         """`steps` and `signals` are the rows of `motion` and `features` that the probabilities belong to."""
+        if self._label == FOLLOWING and not any_true(probabilities >= self._least):
+            self._age += len(steps)
+            return np.full(len(steps), FOLLOWING)
         speed, yaw = steps[:, SPEED], steps[:, YAW]
         # Whatever the network says, a car that stands or reverses is not manoeuvring, and a turn turns.
         moving = ~(speed < STANDING)
@@ -74,10 +79,6 @@ class SteadyIntention:
         hairpin = (signals[:, WOUND] > self._winding) & (speed > HAIRPIN_SPEED)
         begins[:, LEFT_TURN] &= ~hairpin
         begins[:, U_TURN] &= ~hairpin
-        if self._label == FOLLOWING and not begins.any():
-            self._age += len(steps)
-            return np.full(len(steps), FOLLOWING)
-
         candidates = (probabilities * begins).argmax(axis=1).tolist()
         label, previous, age = self._label, self._previous, self._age
         labels = []

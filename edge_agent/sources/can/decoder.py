@@ -2,16 +2,16 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import NamedTuple
+from math import inf, nan
 
 import numpy as np
 
-from edge_agent.records import Floats, Ints, Packet, Series
+from edge_agent.records import Flags, Floats, Ints, Packet, Series, all_true, any_true
 from edge_agent.sources.can.frames import Frames
 from edge_agent.sources.can.steering import SteeringZero
 from edge_agent.vehicles import Profile
 from edge_agent.vehicles.mapping import among
-from edge_agent.vehicles.messages import MAX_FRAME_BYTES, Field, Message, Payloads
+from edge_agent.vehicles.messages import Field, Message, Words
 from edge_agent.vehicles.profile import CanSignal
 from edge_agent.vehicles.units import SIGNAL_UNITS
 
@@ -19,12 +19,7 @@ _ZERO_WITNESSES = (("speed", "wheel_speed"), ("yaw_rate",))
 COMBINE_S = 1.5  # how old a value from another message may be, to be averaged, added or used as a validity flag
 FALLBACK_S = 15.0  # how long a preferred mapping is silent before the next is used; OBD-II may be polled at 0.1 Hz
 
-
-class Readings(NamedTuple):
-    rows: Ints  # in the block of frames
-    values: Floats  # NaN is "not available"
-
-
+Readings = tuple[Ints, Floats, Floats]  # rows in the block of frames, times, and values with NaN for "not available"
 Block = dict[Field | CanSignal, Readings]
 
 
@@ -40,44 +35,42 @@ class MessageReader:
         self._length = max(field.end for field in {*measurements, *self._multiplexers} if field.branch is None)
         self._ends = {f: max([f.end, *(branch.multiplexer.end for branch in f.branches)]) for f in measurements}
 
-    def read(self, frames: Frames, shortest: int) -> dict[Field, Readings]:
+    def read(self, frames: Frames, words: Words, readings: Block) -> None:
+        """Adds to `readings`."""
         rows = frames.carrying(self._message).nonzero()[0]
-        if shortest < self._length:
-            whole = frames.lengths[rows] >= self._length
-            self.rejected += len(rows) - int(whole.sum())
-            rows = rows[whole]
+        if any_true(short := frames.lengths[rows] < self._length):
+            self.rejected += int(short.sum())
+            rows = rows[~short]
         if not len(rows):
-            return {}
-        payloads = frames.payloads.take(rows, axis=0)
+            return
         if self._multiplexers and self._message.protocol != "obd2":  # other testers ask for other PIDs
-            self.rejected += self._count_unknown_branches(payloads)
-        readings = {}
+            self.rejected += self._count_unknown_branches(words, rows)
+        times = frames.times[rows]
         for field, end in self._ends.items():
             if field.branch is None:
-                readings[field] = Readings(rows, self._values(field, payloads))
-            elif end <= payloads.shape[1]:
-                selected, whole = field.selected(payloads), frames.lengths[rows] >= end
+                readings[field] = rows, times, self._values(field, words, rows)
+            elif end <= frames.payloads.shape[1]:
+                selected, whole = field.selected(words, rows), frames.lengths[rows] >= end
                 self.rejected += int((selected & ~whole).sum())
                 if (present := selected & whole).any():
-                    readings[field] = Readings(rows[present], self._values(field, payloads[present]))
-        return readings
+                    readings[field] = rows[present], times[present], self._values(field, words, rows[present])
 
-    def _values(self, field: Field, payloads: Payloads) -> Floats:
-        raw = field.raw(payloads)
+    def _values(self, field: Field, words: Words, rows: Ints) -> Floats:
+        raw = field.raw(words, rows)
         values = field.physical(raw)
         ceiling, codes = self._unavailable[field]
-        if ceiling < np.inf:
-            values[raw > ceiling] = np.nan
+        if ceiling < inf:
+            values[raw > ceiling] = nan
         for code in codes:
-            values[raw == code] = np.nan
+            values[raw == code] = nan
         return values
 
-    def _count_unknown_branches(self, payloads: Payloads) -> int:
+    def _count_unknown_branches(self, words: Words, rows: Ints) -> int:
         branches = [f.branch for f in self._message.fields if f.branch and f.branch.multiplexer in self._multiplexers]
         unknown = 0
         for multiplexer in self._multiplexers:
             ranges = {limits for branch in branches if branch.multiplexer is multiplexer for limits in branch.ranges}
-            for code, count in zip(*np.unique(multiplexer.raw(payloads), return_counts=True), strict=True):
+            for code, count in zip(*np.unique(multiplexer.raw(words, rows), return_counts=True), strict=True):
                 unknown += 0 if any(low <= code <= high for low, high in ranges) else int(count)
         return unknown
 
@@ -97,7 +90,12 @@ class FrameDecoder:
         self._zeros = {signal: SteeringZero() for signal in signals if signal.mapping.relative}
         measured = {field for signal in signals if signal.name in SIGNAL_UNITS for field in signal.inputs}
         self._readers = _message_readers({field: field in measured for signal in signals for field in signal.fields})
-        self._earlier: dict[Field | CanSignal, tuple[Floats, Block]] = {}  # the latest block that had each
+        self._preferred = {
+            signal: [one for one in self._signals[:place] if (one.source, one.name) == (signal.source, signal.name)]
+            for place, signal in enumerate(self._signals)
+        }
+        self._has_alternatives = any(self._preferred.values())
+        self._earlier: Block = {}  # from the latest block that had each
 
     @property
     def rejected(self) -> int:
@@ -105,79 +103,68 @@ class FrameDecoder:
 
     def decode_frames(self, frames: Frames) -> list[Series]:
         readings: Block = {}
-        shortest = int(frames.lengths.min(initial=MAX_FRAME_BYTES))
+        words = Words(frames.payloads)
         for reader in self._readers:
-            readings.update(reader.read(frames, shortest).items())
+            reader.read(frames, words, readings)
         series = []
-        alternatives: dict[tuple[str, str], list[CanSignal]] = {}
-        for signal in self._signals:
-            preferred = alternatives.setdefault((signal.source, signal.name), [])
-            if signal.inputs[0] in readings and len((found := self._combine(signal, frames, readings)).rows):
-                rows, values = readings[signal] = found
+        for signal, preferred in self._preferred.items():
+            if signal.inputs[0] in readings and len((found := self._combine(signal, readings))[0]):
+                readings[signal] = found
                 for other in preferred:
-                    silent = np.isnan(self._held(other, rows, frames, readings, FALLBACK_S))
-                    rows, values = rows[silent], values[silent]
-                if len(rows):
-                    series.append(Series(signal.source, signal.name, frames.times[rows], values))
-            preferred.append(signal)
-        self._earlier.update(dict.fromkeys(readings, (frames.times, readings)))
-        return _merged(series)
+                    found = _only(np.isnan(self._held(other, found, readings, FALLBACK_S)), found)
+                _, times, values = found
+                if len(times):
+                    series.append(Series(signal.source, signal.name, times, values))
+        self._earlier.update(readings)
+        return _merged(series) if self._has_alternatives else series
 
-    def _combine(self, signal: CanSignal, frames: Frames, readings: Block) -> Readings:
-        rows, values = readings[signal.inputs[0]]
+    def _combine(self, signal: CanSignal, readings: Block) -> Readings:
+        rows, times, values = first = readings[signal.inputs[0]]
         mapping = signal.mapping
         if len(signal.inputs) > 1 or mapping.unavailable:
-            inputs = np.array([self._held(field, rows, frames, readings) for field in signal.inputs])
+            inputs = np.array([self._held(field, first, readings) for field in signal.inputs])
             if mapping.unavailable:
-                inputs[among(inputs, mapping.unavailable)] = np.nan
+                inputs[among(inputs, mapping.unavailable)] = nan
             values = _mean_of_known(inputs)  # three wheels still give a speed
         for field in signal.added:
-            values = values + self._held(field, rows, frames, readings)
+            values = values + self._held(field, first, readings)
         if signal.sign_bit:
-            values = values * (1 - 2 * np.sign(np.abs(self._held(signal.sign_bit, rows, frames, readings))))
+            values = values * (1 - 2 * np.sign(np.abs(self._held(signal.sign_bit, first, readings)))) + 0.0  # not -0
         for field, accepted in signal.conditions:
-            flags = self._held(field, rows, frames, readings)
-            values = np.where(among(flags, accepted) if accepted else np.abs(flags) > 0, values, np.nan)
+            flags = self._held(field, first, readings)
+            values = np.where(among(flags, accepted) if accepted else np.abs(flags) > 0, values, nan)
         values = mapping.convert(signal.name, values, signal.factor)
         if signal in self._zeros:
-            speed, yaw_rate = (self._best(names, rows, frames, readings) for names in _ZERO_WITNESSES)
-            values = self._zeros[signal].remove(frames.times[rows], values, speed, yaw_rate)
-        usable = np.isfinite(values)
-        if np.count_nonzero(usable) < len(rows):  # several times quicker than all() on a tick's few frames
-            rows, values = rows[usable], values[usable]
-        return Readings(rows, values)
+            speed, yaw_rate = (self._best(names, first, readings) for names in _ZERO_WITNESSES)
+            values = self._zeros[signal].remove(times, values, speed, yaw_rate)
+        return _only(np.isfinite(values), (rows, times, values))
 
-    def _best(self, names: tuple[str, ...], rows: Ints, frames: Frames, readings: Block) -> Floats:
-        held = [self._held(signal, rows, frames, readings) for signal in self._signals if signal.name in names]
+    def _best(self, names: tuple[str, ...], at: Readings, readings: Block) -> Floats:
+        held = [self._held(signal, at, readings) for signal in self._signals if signal.name in names]
         return reduce(lambda first, second: np.where(np.isnan(first), second, first), held)
 
-    def _held(
-        self,
-        key: Field | CanSignal,
-        rows: Ints,
-        frames: Frames,
-        readings: Block,
-        lifetime: float = COMBINE_S,
-    ) -> Floats:
-        """The latest value at each of these rows, or NaN if that is stale."""
-        own_rows, values = readings.get(key) or (rows[:0], frames.times[:0])
+    def _held(self, key: Field | CanSignal, at: Readings, readings: Block, lifetime: float = COMBINE_S) -> Floats:
+        """The latest value at each of the other readings, or NaN if that is stale."""
+        rows, times, _ = at
+        own_rows, own_times, values = readings.get(key) or (rows[:0], times[:0], times[:0])
         if own_rows is rows:
             return values
-        time, value = -np.inf, np.nan
-        if key in self._earlier:
-            times, block = self._earlier[key]
-            time, value = times[block[key].rows[-1]], block[key].values[-1]
+        time, value = (column[-1] for column in self._earlier[key][1:]) if key in self._earlier else (-inf, nan)
         latest = np.searchsorted(own_rows, rows, side="right")
-        ages = frames.times[rows] - np.append(time, frames.times[own_rows])[latest]
-        return np.where(ages <= lifetime, np.append(value, values)[latest], np.nan)
+        return np.where(times - np.append(time, own_times)[latest] <= lifetime, np.append(value, values)[latest], nan)
+
+
+def _only(kept: Flags, readings: Readings) -> Readings:
+    rows, times, values = readings
+    return readings if all_true(kept) else (rows[kept], times[kept], values[kept])
 
 
 def _mean_of_known(inputs: Floats) -> Floats:
-    missing = np.isnan(inputs)
+    known = np.isfinite(inputs)
     counts: Floats | int = len(inputs)
-    if np.count_nonzero(missing):
-        counts = np.where(missing.all(axis=0), np.nan, counts - missing.sum(axis=0))
-        inputs = np.where(missing, 0, inputs)
+    if not all_true(known):
+        counts = np.where(known.any(axis=0), known.sum(axis=0), nan)
+        inputs = np.where(known, inputs, 0)
     return np.asarray(np.add.reduce(inputs) / counts)
 
 
@@ -197,13 +184,14 @@ class CanDecoder:
     """Decodes the packets of one live bus."""
 
     def __init__(self, profile: Profile, bus: str | None = None) -> None:
-        self.rejected = 0
         self._decoder = FrameDecoder(profile.on_bus(bus))
+
+    @property
+    def rejected(self) -> int:
+        return self._decoder.rejected
 
     def decode(self, packets: Sequence[Packet]) -> list[Series]:
         if not packets:
             return []
         times, data, addresses = zip(*packets, strict=True)
-        series = self._decoder.decode_frames(Frames.of(times, addresses, data))
-        self.rejected = self._decoder.rejected
-        return series
+        return self._decoder.decode_frames(Frames.of(times, addresses, data))

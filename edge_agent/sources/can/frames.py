@@ -29,9 +29,9 @@ class Frames:
 
     @staticmethod
     def of(times: Any, addresses: Any, data: Sequence[bytes], channels: Any = None) -> "Frames":
-        lengths = np.fromiter(map(len, data), np.int64, len(data))
-        width = 8 if lengths.max(initial=0) <= 8 else MAX_FRAME_BYTES
-        payloads = np.array(data, f"S{width}").view(np.uint8).reshape(-1, width)
+        sizes = list(map(len, data))
+        width = 8 if max(sizes, default=0) <= 8 else MAX_FRAME_BYTES
+        lengths, payloads = np.array(sizes, np.int64), np.array(data, f"S{width}").view(np.uint8).reshape(-1, width)
         names = np.zeros(len(data), "U1") if channels is None else np.asarray(channels, np.str_)
         return Frames(np.asarray(times, np.float64), np.asarray(addresses, np.int64), lengths, payloads, names)
 
