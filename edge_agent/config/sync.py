@@ -19,7 +19,7 @@ class SyncConfig(Section):
     server: str
     token_file: RelativePath | None = None  # otherwise EDGE_AGENT_TOKEN
     ca_file: RelativePath | None = None  # otherwise the public authorities
-    interval: float = Field(60, ge=0.1, le=86_400)  # s
+    interval: float = Field(240, ge=0.1, le=86_400)  # s
     monthly_budget_mb: float | None = Field(None, gt=0, le=1e9)
 
     @field_validator("server")

@@ -14,7 +14,7 @@ from edge_agent.fleet.api import create_app
 from edge_agent.web.server import WebServer
 from edge_agent.web.tiles import Tiles
 
-KEEP_ALIVE_S = 130  # vehicles keep their connection between syncs
+KEEP_ALIVE_S = 300  # vehicles keep their connection between syncs
 OPEN_FILES = 65_536
 
 
@@ -52,6 +52,8 @@ class Server(WebServer):
             )
         except ssl.SSLError as error:
             raise UserError(f"{listening.tls_cert}: not a PEM certificate with a matching key ({error})") from error
+        if self.config.ssl:
+            self.config.ssl.num_tickets = 0  # vehicles would pay for them at each connection, and never use them
         _allow_a_connection_per_vehicle()
 
 

@@ -105,7 +105,7 @@ class PackedSegments(Message):
         length = rows["last_tick"] - rows["first_tick"] + 1
         speed = np.rint(np.nan_to_num(rows["speed"]) * TENTHS)
         return PackedSegments(
-            gap=integers(rows["first_tick"] - np.append(0, rows["last_tick"] + 1)[:-1]),
+            gap=integers(rows["first_tick"] - np.concatenate([[0], rows["last_tick"] + 1])[:-1]),
             length=integers(length),
             red=integers(rows["color"] >> 16),
             green=integers(rows["color"] >> 8 & 255),

@@ -2,6 +2,7 @@
 
 import os
 import re
+import socket
 import ssl
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
@@ -15,7 +16,10 @@ if TYPE_CHECKING:
 TOKEN_VARIABLE = "EDGE_AGENT_TOKEN"
 CONNECT_TIMEOUT_S = 10
 TIMEOUT_S = 60
-KEEP_ALIVE_S = 120  # longer than the usual interval, since a TLS handshake outweighs a minute of driving
+KEEP_ALIVE_S = 290  # longer than the usual interval, since a TLS handshake outweighs minutes of driving
+UNACKNOWLEDGED_MS = 20_000  # a mobile network may forget a kept connection without a word to either end
+CIPHERS = "@SECLEVEL=2:ECDHE+AESGCM:ECDHE+CHACHA20"  # for TLS 1.2; a short list keeps the handshake short
+PAD_GREETING = 0x10  # OpenSSL's SSL_OP_TLSEXT_PADDING, which fills a handshake's first message up to 512 bytes
 # What a mobile operator counts besides the bodies: HTTP headers and TCP/IP packets, and setting up TLS.
 REQUEST_OVERHEAD_BYTES = 700
 HANDSHAKE_BYTES = 5000
@@ -68,19 +72,27 @@ class Client:
         params: dict[str, Any] | None = None,
         content: bytes | None = None,
         headers: dict[str, str] | None = None,
+        compressed: bool = False,
     ) -> "httpx.Response":
+        """An answer that is `compressed` already is not worth the header that offers gzip."""
         import httpx
 
-        def count(event: str, _: object) -> None:
-            if event == "connection.start_tls.started":
+        def follow(event: str, info: dict[str, Any]) -> None:
+            if event == "connection.connect_tcp.complete" and hasattr(socket, "TCP_USER_TIMEOUT"):
+                connection = info["return_value"].get_extra_info("socket")
+                connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, UNACKNOWLEDGED_MS)
+            elif event == "connection.start_tls.started":
                 self.bytes_used += HANDSHAKE_BYTES
             elif event == "http11.send_request_headers.started":
                 self.bytes_used += cost_of(content or b"")
 
         try:
-            response = self._http.request(
-                method, path, json=json, params=params, content=content, headers=headers, extensions={"trace": count}
+            request = self._http.build_request(
+                method, path, json=json, params=params, content=content, headers=headers, extensions={"trace": follow}
             )
+            if compressed:
+                del request.headers["Accept-Encoding"]
+            response = self._http.send(request)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ServerError(f"{self.server}: {_cause_of(error)}") from error
         self.bytes_used += round(response.num_bytes_downloaded * PACKET_OVERHEAD)
@@ -134,17 +146,20 @@ def _read_token(config: SyncConfig) -> str:
     return text.strip()
 
 
-def _authorities(config: SyncConfig) -> ssl.SSLContext | bool:
+def _authorities(config: SyncConfig) -> ssl.SSLContext:
+    import httpx
+
     if config.server.startswith("http:"):
         return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, so it is not worth loading certificates
-    if config.ca_file is None:
-        return True
     try:
-        return ssl.create_default_context(cafile=config.ca_file)
+        context = ssl.create_default_context(cafile=config.ca_file) if config.ca_file else httpx.create_ssl_context()
     except ssl.SSLError as error:
         raise UserError(f"{config.ca_file}: not a PEM certificate") from error
     except OSError as error:
         raise UserError(f"{config.ca_file}: {error.strerror}") from error
+    context.set_ciphers(CIPHERS)
+    context.options &= ~PAD_GREETING
+    return context
 
 
 def _cause_of(error: Exception) -> str:

@@ -29,7 +29,7 @@ from edge_agent.vocabulary import TICK_HZ
 
 REJECTIONS = (400, 413, 422)  # the statuses that blame the batch itself
 MAX_RESTARTS = 5
-OUT_OF_TOUCH_S = 120
+OUT_OF_TOUCH_S = 300  # above the usual interval
 LARGEST_REPEAT = 2000  # bytes
 
 Standing = tuple[int, list[Outcome]]
@@ -74,10 +74,11 @@ class Exchange:
     def retry_rejected(self) -> None:
         self._skip.clear()
 
+    def health_changed(self, devices: dict[str, str]) -> bool:
+        return self._reported_health is None or self._reported_health.devices != _trimmed(devices)
+
     def has_news(self, devices: dict[str, str]) -> bool:
-        if self._reported_health is None or self._reported_health.devices != _trimmed(devices):
-            return True
-        if self._outcomes() != self._reported_outcomes:
+        if self.health_changed(devices) or self._outcomes() != self._reported_outcomes:
             return True
         waiting = itertools.chain(self._outbox.unsent_removals(), (unsent.trip for unsent in self._outbox.unsent()))
         return any(trip not in self._skip for trip in waiting) or bool(self._outbox.chain().pending)
@@ -244,7 +245,7 @@ class Exchange:
 
     def _send(self, body: bytes) -> Reply:
         self._check_budget(body)
-        response = self._client.request("POST", UPLOAD_PATH, content=body, headers={"Content-Type": MEDIA_TYPE})
+        response = self._client.request("POST", UPLOAD_PATH, content=body, compressed=True)
         reply = self._reply_in(response.content)
         if reply.receipt != receipt_for(body):
             raise ServerError(f"{self._client.server}: the answer belongs to another batch")

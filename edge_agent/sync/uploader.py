@@ -14,10 +14,10 @@ from edge_agent.store.damage import is_damage
 from edge_agent.store.orders import Held, Orders
 from edge_agent.sync.client import Client, ServerError
 from edge_agent.sync.exchange import Exchange, Report
+from edge_agent.sync.pace import Pace
 
 FIRST_RETRY_S = 5
 LONGEST_RETRY_S = 900
-IDLE_INTERVALS = 10  # with nothing new, the server hears from the vehicle only this seldom
 RETRY_REJECTED_S = 6 * 3600
 STOP_WAIT_S = 2.5
 ATTEMPTS_BY_HAND = 5
@@ -96,15 +96,16 @@ class Uploader:
 
     def _keep_syncing(self, store: Store, exchange: Exchange) -> bool:
         """True once stopped, and False if the database was replaced."""
-        idle, retried = 0, time.monotonic()
+        pace, retried = Pace(self._config.interval), time.monotonic()
         while not store.replaced:
             last, woken = self._stopping, self._woken.is_set()
             self._woken.clear()
             if time.monotonic() - retried > RETRY_REJECTED_S:
                 exchange.retry_rejected()
                 retried = time.monotonic()
-            devices, idle = self._health(), idle + 1
-            if (news := exchange.has_news(devices) or (woken and not last)) or idle >= IDLE_INTERVALS:
+            devices = self._health()
+            ready = last or pace.is_due or exchange.health_changed(devices)
+            if (news := (woken and not last) or (ready and exchange.has_news(devices))) or pace.is_overdue:
                 try:
                     self._sync(store, exchange.run if news else exchange.check_in, devices)
                     if not last and self.errands(store, exchange):
@@ -114,15 +115,16 @@ class Uploader:
                         raise
                     self._report(str(error))
                     self._back_off(error.retry_after)
-                    idle = IDLE_INTERVALS  # an errand may be what is left
+                    pace = Pace(self._config.interval)  # an errand may be what is left
                     continue
-                idle = self._failures = 0
+                self._failures = 0
+                pace.restart()
                 rejected = [f"{subject} was rejected: {reason}" for subject, reason in exchange.report.rejected.items()]
                 self._report("; ".join(rejected[:3]) or None)
             if last:
                 return True
             if not self._stopping:
-                self._rest(self._config.interval * random.uniform(0.9, 1.1))
+                self._rest(pace.pause)
         return False
 
     def _sync(self, store: Store, talk: Callable[[dict[str, str]], None], devices: dict[str, str]) -> None:

@@ -1,4 +1,5 @@
 import json
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -6,7 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge_agent.protocol.batch import Batch
+from edge_agent.protocol.bits import BitReader, BitWriter
+from edge_agent.protocol.columns import write_columns
 from edge_agent.protocol.envelope import (
+    MAX_COLUMN_VALUES,
     MAX_JSON_BYTES,
     DamagedError,
     InvalidError,
@@ -81,6 +85,12 @@ def test_a_trip_survives_packing(drawn):
     assert [Event(*event) for event in part.events] == [Event(0, "any kind", 1.25, None, detail="ünï")]
 
 
+def test_a_trip_packs_without_a_warning_from_numpy(recwarn):
+    part = whole_trip(Trip("t", 0.0, last_tick=1), Timeline(*np.zeros((3, 1), np.int8)), [])
+    assert unpack(pack(Batch(source="s", parts=[part])), Batch).parts == [part]
+    assert not recwarn.list
+
+
 def test_whatever_is_accepted_leaves_search_working(sqlite_fleet):
     @given(trips())
     def upload_and_search(drawn):
@@ -96,6 +106,45 @@ def test_version_1_reads_as_documented_and_ignores_later_fields():
     assert part.segments.table().records() == [Segment(0, 19, 0x010203, 4, 0, -1, 10.0, 20.3, path, True)]
     assert part.unpacked_timeline().action.tolist() == [4] * 7 + [1] * 3
     assert part.unpacked_timeline().attention.tolist() == [-1] * 10
+
+
+def test_the_dictionary_and_columns_of_version_1_stay_as_they_are():
+    batch = unpack(seal(json.dumps(VERSION_1).encode()), Batch)
+    body = bytes.fromhex(
+        "454101cca605f9644372413136c34b904c4f55d2313280780248030320056b509bea19e0093660882092bd3130c1e5e767832dd03100"
+        "ea43246878aa063a1200446e89c9b296ad09e42b569324d430018720047e4860004c4f40227a4668c0"
+    )
+    assert unpack(body, Batch) == batch
+
+
+@given(st.lists(st.just(0) | st.integers(-(2**40), 2**40)), st.integers(0, 50))
+def test_any_column_survives_its_bits(values, zeros):
+    writer, values = BitWriter(), [0] * zeros + values
+    writer.column(values)
+    writer.number(7)
+    reader = BitReader(writer.to_bytes(), 10_000)
+    assert (reader.column(len(values)), reader.number()) == (values, 7)
+
+
+@given(st.data())
+def test_columns_of_nonsense_are_refused_or_make_a_valid_part(data):
+    batch, writer = unpack(seal(json.dumps(VERSION_1).encode()), Batch), BitWriter()
+    write_columns(writer, batch.parts[0])
+    good = writer.to_bytes()
+    place = data.draw(st.integers(0, len(good) - 1))
+    columns = good[:place] + data.draw(st.binary(min_size=1, max_size=8)) + good[place + 1 :]
+    with suppress(InvalidError):
+        (part,) = unpack(seal(json.dumps(VERSION_1).encode(), columns=columns), Batch).parts
+        assert len(part.unpacked_timeline().action) == 10
+        assert part.segments.stop <= 20
+
+
+def test_a_few_bits_cannot_claim_endless_columns():
+    writer = BitWriter()
+    writer.number(MAX_COLUMN_VALUES + 1)
+    writer.number(0)
+    with pytest.raises(InvalidError, match="too many values"):
+        unpack(seal(json.dumps(VERSION_1).encode(), columns=writer.to_bytes()), Batch)
 
 
 def test_every_flipped_bit_and_every_cut_is_noticed():

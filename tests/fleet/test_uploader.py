@@ -3,11 +3,13 @@ import socket
 import pytest
 
 from edge_agent.config.sync import SyncConfig
+from edge_agent.fleet import server
 from edge_agent.protocol.batch import Batch
 from edge_agent.protocol.envelope import unpack
 from edge_agent.store.outbox import Outbox
-from edge_agent.sync import Uploader
-from edge_agent.sync.exchange import BudgetError
+from edge_agent.sync import Uploader, client
+from edge_agent.sync.exchange import OUT_OF_TOUCH_S, BudgetError
+from edge_agent.sync.pace import Pace
 from edge_agent.sync.uploader import LONGEST_RETRY_S, backoff
 from tests.fleet.proxy import Proxy
 from tests.fleet.support import assert_holds
@@ -52,6 +54,43 @@ def test_waking_and_stopping_upload_without_waiting_for_the_interval(sqlite_flee
         car.drive(f"trip-{count}")
         trigger()
         wait_for(lambda count=count: len(sqlite_fleet.items("trips")) == count)
+
+
+def test_by_default_a_driving_vehicle_is_heard_within_five_minutes_and_a_parked_one_within_eleven():
+    interval, now = SyncConfig(server="https://fleet.example.org").interval, [0.0]
+    pace = Pace(interval, lambda: now[0])
+    assert pace.is_overdue
+    for _ in range(50):
+        pace.restart()
+        began = now[0]
+        for state, earliest, latest in (("is_due", 200, 270), ("is_overdue", 540, 660)):
+            while not getattr(pace, state):
+                assert 0 < pace.pause <= 60
+                now[0] += pace.pause + 0.001
+            assert earliest <= now[0] - began <= latest + 0.1
+    assert 1.1 * interval < client.KEEP_ALIVE_S < server.KEEP_ALIVE_S
+    assert 1.1 * interval < OUT_OF_TOUCH_S
+
+
+def test_a_failing_sensor_does_not_wait_for_the_interval_but_an_open_trip_does(sqlite_fleet, car, monkeypatch):
+    monkeypatch.setattr(Pace, "pause", 0.01)
+    devices, looks = {"gps": "ok"}, []
+    uploader = Uploader(car.path, sqlite_fleet.config(), lambda: looks.append(1) or dict(devices))
+    uploader.start()
+    wait_for(lambda: len(looks) > 1)
+    car.drive("live", closed=False)
+    looks.clear()
+    wait_for(lambda: len(looks) > 3)
+    assert not sqlite_fleet.items("trips")
+    devices["gps"] = "silent"
+    wait_for(lambda: sqlite_fleet.items("vehicles")[0]["failing"])
+    uploader.stop()
+
+
+def test_a_kept_connection_that_has_died_is_given_up_soon(sqlite_fleet):
+    with client.Client(sqlite_fleet.config()) as one:
+        connection = one.request("GET", "/health").extensions["network_stream"].get_extra_info("socket")
+        assert connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT) == 20_000
 
 
 def test_stop_returns_while_the_server_says_nothing(car, monkeypatch):

@@ -40,6 +40,8 @@ def upload_router() -> APIRouter:
             log.warning("rejected a batch from %s: %r", caller.name, str(error))
             raise
         metrics.batches.labels(outcome.kind).inc()
-        return Response(pack(outcome.reply), media_type=MEDIA_TYPE)
+        return Response(
+            pack(outcome.reply)
+        )  # bytes are what HTTP assumes without a Content-Type, which vehicles pay for
 
     return router
