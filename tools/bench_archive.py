@@ -1,18 +1,14 @@
 """The commands that read a vehicle's database, on a few real drives and on 1,000 hours of copies of them."""
 
-import re
 import shutil
-import subprocess
 import time
 import uuid
-from contextlib import contextmanager
 
 import httpx
 import numpy as np
 from bench_process import AGENT, cost_of, report
+from bench_server import serving_fleet, serving_review, vehicle_token_file
 
-from edge_agent.fleet.database import open_database
-from edge_agent.fleet.tokens import create_token
 from edge_agent.store import Store, tracks
 from edge_agent.tracks import keep_tracks
 
@@ -62,32 +58,21 @@ def wall(*arguments):
     return cost_of(*AGENT, *arguments, repeats=RUNS).wall
 
 
-@contextmanager
-def serving(*arguments):
-    with subprocess.Popen([*AGENT, *map(str, arguments), "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield next(found[0] for line in server.stdout if (found := re.search(r"http://\S+", line)))
-        finally:
-            server.terminate()
-
-
 def review_ms(database, trip):
     paths = {"the list": "/trips", "a trip": f"/trips/{trip}", "its signals": f"/trips/{trip}/ticks?tick=0&count=600"}
     paths |= {"its road's passes": f"/trips/{trip}/passes?tick=3000", "a search": f"/search?query={QUERY}"}
-    with serving("review", "--db", database, "--no-browser") as url, httpx.Client(timeout=120) as client:
+    with serving_review(database) as (url, _), httpx.Client(timeout=120) as client:
         times = {}
         for name, path in paths.items():
-            replies = [client.get(f"{url.rstrip('/')}/review{path}").raise_for_status() for _ in range(2 * RUNS)]
+            replies = [client.get(f"{url}/review{path}").raise_for_status() for _ in range(2 * RUNS)]
             times[name] = [1000 * reply.elapsed.total_seconds() for reply in replies]
     return times
 
 
 def sync_seconds(database, folder):
     """The first upload's CPU for each driving hour, and then the time of a sync that has nothing to send."""
-    folder.mkdir()
-    (token := folder / "token").write_text(create_token(open_database(folder), "vehicle", "car"))
-    token.chmod(0o600)
-    with serving("fleet", "serve", "--data", folder) as url:
+    token = vehicle_token_file(folder)
+    with serving_fleet(folder) as (url, _):
         command = ("sync", "--db", database, "--server", url, "--token-file", token)
         first, again = cost_of(*AGENT, *command), cost_of(*AGENT, *command, repeats=RUNS)
     hours = sum(trip.duration for trip in trips_of(database)) / 3600

@@ -13,6 +13,8 @@ import click
 import httpx
 import numpy as np
 from bench_fleet_wire import relive
+from bench_process import AGENT
+from bench_server import serving_fleet
 from sqlalchemy import Engine
 
 from edge_agent.fleet.database import open_database, reading
@@ -28,7 +30,6 @@ from edge_agent.store import Store
 from edge_agent.store.outbox import Outbox
 from edge_agent.sync.batches import next_load
 
-AGENT = [sys.executable, "-m", "edge_agent"]
 DRIVE_MINUTES = 60
 FLOOD_MINUTES = 2
 SEARCHES_PER_S = 5
@@ -142,22 +143,9 @@ def main(count: int, minutes: int, database: str | None) -> None:
             parts = [so_far[age], *latest[age + 1 : age + 1 + uploads]]
             vehicles.append(Vehicle(name, create_token(engine, "vehicle", name), parts))
             expected[name] = so_far[age + uploads]
-        command = [
-            *AGENT,
-            "fleet",
-            "serve",
-            "--data",
-            folder,
-            "--port",
-            "0",
-            *(["--database", database] * bool(database)),
-        ]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                url = server.stdout.readline().split()[-1]
-                asyncio.run(load(url, create_token(engine, "analyst", "analyst"), vehicles, minutes))
-            finally:
-                server.kill()
+        with serving_fleet(folder, *(["--database", database] if database else [])) as (url, server):
+            asyncio.run(load(url, create_token(engine, "analyst", "analyst"), vehicles, minutes))
+            server.kill()
         whole, hours = count_whole(engine, expected), sum(part.mark.ticks for part in expected.values()) / 36_000
         print(f"after killing the server: {whole} of {count} trips are whole, {hours:.0f} h of driving")
         if not database:

@@ -9,23 +9,24 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import click
 import trustme
+from bench_server import serving_fleet, vehicle_token_file
 
 from edge_agent.config.sync import SyncConfig
-from edge_agent.fleet.database import open_database
-from edge_agent.fleet.server import Listening, Server
-from edge_agent.fleet.tokens import create_token
 from edge_agent.records import Trip
 from edge_agent.store import Store
 from edge_agent.store.outbox import Outbox
-from edge_agent.sync.client import Client
+from edge_agent.sync import sync_now
+from edge_agent.sync.client import KEEP_ALIVE_S, Client
 from edge_agent.sync.exchange import Exchange
 from edge_agent.vocabulary import TICK_HZ
 
-DEVICES = {"can0": "ok", "gps": "ok", "imu": "ok"}
+DEVICES = dict.fromkeys(("can0", "gps", "imu", "models", "database", "disk", "clock", "heat"), "ok")
 
 
 def relive(source: Store, trip: Trip, target: Store, seconds: int) -> Iterator[None]:
@@ -64,21 +65,34 @@ class CountingRelay:
         writer.close()
 
 
-def measure(source: Store, folder: Path, config: SyncConfig, interval: int | None) -> tuple[int, int]:
-    """The size of the batches, and what the budget was charged. A live vehicle connects once per trip."""
+def outings(trips: list[Trip], longest_stop: float) -> list[list[Trip]]:
+    """Those that follow one another closely enough for the daemon to stay on, and keep its connection."""
+    groups = [trips[:1]]
+    for before, trip in pairwise(trips):
+        if not 0 <= trip.start - before.start - before.duration < longest_stop:
+            groups.append([])
+        groups[-1].append(trip)
+    return groups
+
+
+def in_one_sync(source: Store, store: Store, config: SyncConfig) -> int:
+    for trip in source.trips():
+        list(relive(source, trip, store, 86_400))
+    return sync_now(store.path, config).size
+
+
+def live(source: Store, store: Store, config: SyncConfig, groups: list[list[Trip]], interval: int) -> int:
+    """The daemon syncs when it starts, after each interval of a trip, and at the trip's end."""
     size = 0
-    with Store(folder / f"{interval}.db", create=True) as store:
-        trips = source.trips()
-        for trip in trips:
-            with Client(config) as client:
-                exchange = Exchange(store, client, config)
-                for _ in relive(source, trip, store, interval or 86_400):
-                    if interval:
-                        exchange.run(DEVICES)
-                if not interval and trip is trips[-1]:
-                    exchange.run()
-                size += exchange.report.size
-        return size, Outbox(store).month_bytes()
+    for trips in groups:
+        with Client(config) as client:
+            exchange = Exchange(store, client, config)
+            exchange.run(DEVICES)
+            for trip in trips:
+                for _ in relive(source, trip, store, interval):
+                    exchange.run(DEVICES)
+            size += exchange.report.size
+    return size
 
 
 @click.command(help=__doc__)
@@ -86,26 +100,25 @@ def measure(source: Store, folder: Path, config: SyncConfig, interval: int | Non
 def main(database: Path) -> None:
     with ExitStack() as stack:
         folder, source = Path(stack.enter_context(tempfile.TemporaryDirectory())), stack.enter_context(Store(database))
-        authority, engine, ready = trustme.CA(), open_database(folder), threading.Event()
+        authority, token = trustme.CA(), vehicle_token_file(folder)
         authority.cert_pem.write_to_path(folder / "ca.pem")
         authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
-        (folder / "token").write_text(create_token(engine, "vehicle", "car"))
-        server = Server(engine, Listening(tls_cert=folder / "server.pem", rate=100_000), lambda _: ready.set())
-        threading.Thread(target=server.run, daemon=True).start()
-        ready.wait()
-        relay = CountingRelay(int(server.url.rpartition(":")[2]))
-        config = SyncConfig(server=relay.url, token_file=folder / "token", ca_file=folder / "ca.pem")
-        hours = sum(trip.duration for trip in source.trips()) / 3600
-        print(f"{len(source.trips())} trips, {hours:.2f} h. KB per driving hour:")
-        for interval in (None, 60):
+        url, _ = stack.enter_context(serving_fleet(folder, "--tls-cert", folder / "server.pem", "--rate", 100_000))
+        relay = CountingRelay(int(url.rpartition(":")[2]))
+        config = SyncConfig(server=relay.url, token_file=token, ca_file=folder / "ca.pem")
+        trips = source.trips()
+        hours = sum(trip.duration for trip in trips) / 3600
+        ways = {"in one sync": in_one_sync}
+        for interval in (round(config.interval), 60):
+            for groups in (outings(trips, 0), outings(trips, KEEP_ALIVE_S)):
+                ways[f"every {interval} s, {len(groups)} starts"] = partial(live, groups=groups, interval=interval)
+        print(f"{len(trips)} trips, {hours:.2f} h. KB per driving hour:")
+        for number, (name, way) in enumerate(ways.items()):
             relay.carried = 0
-            batches, charged, wire = (
-                n / hours / 1000 for n in (*measure(source, folder, config, interval), relay.carried)
-            )
-            name = f"every {interval} s" if interval else "in one sync"
-            print(
-                f"  {name:12} batches {batches:5.1f}, with TLS and HTTP {wire:5.1f}, charged to a budget {charged:5.1f}"
-            )
+            with Store(folder / f"{number}.db", create=True) as store:
+                sizes = way(source, store, config), relay.carried, Outbox(store).month_bytes()
+            text = "batches {:5.1f}, with TLS and HTTP {:5.1f}, charged to a budget {:5.1f}"
+            print(f"  {name:24}", text.format(*(size / hours / 1000 for size in sizes)))
 
 
 if __name__ == "__main__":

@@ -6,13 +6,13 @@ python tools/bench_review.py [--hours 3] [--db FILE]
 import argparse
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from bench_server import serving_review
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
@@ -92,8 +92,7 @@ def scrub(page, busy):
     return np.diff(page.evaluate("frames_")), (busy() - before) / FRAMES
 
 
-def measure(server, trip):
-    url = server.stdout.readline().split()[-1]
+def measure(url, server, trip):
     opened, complete, work = [], [], []
     with chromium() as browser:
         for run in range(RUNS):
@@ -134,12 +133,8 @@ def main():
             print(
                 f"{trip.duration / 3600:.1f} h, {len(store.segments(trip))} segments, {len(store.events(trip))} events"
             )
-        command = [sys.executable, "-m", "edge_agent", "review", "--db", path, "--port", "0", "--no-browser"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                measure(server, trip)
-            finally:
-                server.terminate()
+        with serving_review(path) as (url, server):
+            measure(url, server, trip)
 
 
 if __name__ == "__main__":
