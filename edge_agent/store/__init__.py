@@ -134,8 +134,10 @@ class Store:
             key = self.key(trip)
             if ticks:
                 columns.insert_ticks(self.db, key, ticks)
-            self._insert("segment_data", "trip_key", key, SEGMENT_FIELDS, segments)
-            self._insert("event_data", "trip_key", key, EVENT_FIELDS, events)
+            if segments:
+                self._insert("segment_data", "trip_key", key, SEGMENT_FIELDS, segments)
+            if events:
+                self._insert("event_data", "trip_key", key, EVENT_FIELDS, events)
 
     def relabel(self, trip: Trip, ticks: Ticks, segments: Sequence[Segment], models: dict[str, str]) -> None:
         """Replaces all of a trip's ticks and segments, as a new revision."""

@@ -1,11 +1,11 @@
 """Blocks of ticks to rows and back. Every function takes a trip by its `trips.key`."""
 
-from collections.abc import Iterable
-from itertools import repeat
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, groupby
 
 import numpy as np
 
-from edge_agent.records import Floats, Ints, Ticks, Timeline
+from edge_agent.records import Floats, Ticks, Timeline
 from edge_agent.store import objects
 from edge_agent.store.schema import SCALES
 from edge_agent.store.sqlite import Database
@@ -13,45 +13,49 @@ from edge_agent.vocabulary import LABELS, MISSING, TICKS_PER_STEP
 
 KINDS = ("color", *LABELS)
 SPAN = "WHERE trip_key = ? AND tick BETWEEN ? AND ?"
+_EXTEND_RUN = """UPDATE label_data SET last_tick = :last
+WHERE trip_key = :key AND kind = :kind AND last_tick = :first - 1 AND code = :code
+    AND first_tick = (SELECT max(first_tick) FROM label_data WHERE trip_key = :key AND kind = :kind)"""
 
 
 def insert_ticks(db: Database, key: int, ticks: Ticks) -> None:
-    columns: dict[str, Ints | Floats] = {"tick": ticks.numbers, **{kind: ticks.label(kind) for kind in KINDS}}
-    for name, values in ticks.signals.items():
-        known = ~np.isnan(values)
-        if not known.any():
-            continue
-        if name in SCALES:
-            columns[name] = np.rint(values * SCALES[name])  # SQLite stores NaN as NULL
-        else:
-            db.execute("INSERT OR IGNORE INTO extra_names (name) VALUES (?)", [name])
-            (name_key,) = db.execute("SELECT key FROM extra_names WHERE name = ?", [name]).fetchone()
-            extra = {"tick": ticks.numbers[known], "name_key": np.full(known.sum(), name_key), "value": values[known]}
-            _insert(db, "extra_data", key, extra)
+    """The daemon brings ten ticks at a time, for which each call into numpy counts."""
+    columns = {"tick": ticks.numbers.tolist(), **{kind: ticks.label(kind).tolist() for kind in KINDS}}
+    if names := [name for name in ticks.signals if name in SCALES]:
+        scaled = np.rint(np.array([ticks.signals[name] for name in names]) * [[SCALES[name]] for name in names])
+        known = ~np.isnan(scaled).all(axis=1)
+        columns.update(zip(compress(names, known), scaled[known].tolist(), strict=True))  # SQLite stores NaN as NULL
     _insert(db, "tick_data", key, columns)
-    for kind in LABELS:
-        _extend_label_runs(db, key, kind, ticks.numbers, ticks.label(kind))
+    for name, values in ticks.signals.items():
+        if name not in SCALES and (rows := ~np.isnan(values)).any():
+            _insert_extra(db, key, name, ticks.numbers[rows].tolist(), values[rows].tolist())
+    for stretch in ticks.runs():
+        for kind in LABELS:
+            _extend_label_runs(db, key, kind, int(stretch.numbers[0]), stretch.label(kind).tolist())
     if len(ticks.objects):
         objects.append(db, key, ticks.objects)
 
 
-def _insert(db: Database, table: str, key: int, columns: dict[str, Ints | Floats]) -> None:
+def _insert(db: Database, table: str, key: int, columns: Mapping[str, Sequence[float]]) -> None:
     statement = f"INSERT INTO {table} (trip_key, {', '.join(columns)}) VALUES ({key}{', ?' * len(columns)})"
-    db.conn.executemany(statement, zip(*(values.tolist() for values in columns.values()), strict=True))
+    db.conn.executemany(statement, zip(*columns.values(), strict=True))
 
 
-def _extend_label_runs(db: Database, key: int, kind: str, numbers: Ints, codes: Ints) -> None:
-    breaks = np.flatnonzero((np.diff(codes) != 0) | (np.diff(numbers) != 1))
-    firsts, lasts = np.append(0, breaks + 1), np.append(breaks, len(codes) - 1)
-    first_ticks = numbers[firsts].tolist()
-    latest = db.execute(
-        "SELECT first_tick, last_tick, code FROM label_data WHERE trip_key = ? AND kind = ? ORDER BY 1 DESC LIMIT 1",
-        [key, kind],
-    ).fetchone()
-    if latest and tuple(latest[1:]) == (first_ticks[0] - 1, int(codes[0])):
-        first_ticks[0] = latest[0]
-    runs = zip(repeat(key), repeat(kind), first_ticks, numbers[lasts].tolist(), codes[firsts].tolist())
-    db.conn.executemany("REPLACE INTO label_data VALUES (?, ?, ?, ?, ?)", (run for run in runs if run[-1] != MISSING))
+def _insert_extra(db: Database, key: int, name: str, numbers: list[int], values: list[float]) -> None:
+    db.execute("INSERT OR IGNORE INTO extra_names (name) VALUES (?)", [name])
+    (name_key,) = db.execute("SELECT key FROM extra_names WHERE name = ?", [name]).fetchone()
+    _insert(db, "extra_data", key, {"tick": numbers, "name_key": [name_key] * len(numbers), "value": values})
+
+
+def _extend_label_runs(db: Database, key: int, kind: str, start: int, codes: list[int]) -> None:
+    """`codes` are those of consecutive ticks from `start`."""
+    first = start
+    for code, like in groupby(codes):
+        last = first + len(list(like)) - 1
+        run = {"key": key, "kind": kind, "first": first, "last": last, "code": code}
+        if code != MISSING and not (first == start and db.conn.execute(_EXTEND_RUN, run).rowcount):
+            db.conn.execute("REPLACE INTO label_data VALUES (:key, :kind, :first, :last, :code)", run)
+        first = last + 1
 
 
 def read_ticks(db: Database, key: int, first: int, last: int) -> Ticks:
