@@ -7,6 +7,7 @@ from pydantic import ValidationError
 
 from edge_agent.config.sync import SyncConfig
 from edge_agent.errors import UserError
+from edge_agent.fleet.api import rates
 from edge_agent.fleet.server import Listening
 from edge_agent.fleet.tokens import list_tokens, revoke_tokens
 from edge_agent.protocol import UPLOAD_PATH
@@ -15,8 +16,14 @@ from edge_agent.sync import check_server
 from tests.fleet.support import Fleet, bearer
 
 
-def test_only_the_health_check_and_enrolling_answer_without_a_token_and_roles_hold(sqlite_fleet):
-    http, vehicle = sqlite_fleet.http, sqlite_fleet.token("car")
+@pytest.fixture
+def unhurried_fleet(tmp_path):
+    with Fleet(tmp_path, rate=100_000) as running:
+        yield running
+
+
+def test_only_the_health_check_and_enrolling_answer_without_a_token_and_roles_hold(unhurried_fleet):
+    http, vehicle = unhurried_fleet.http, unhurried_fleet.token("car")
     routes = [
         (method, path) for path, methods in http.get("/openapi.json").json()["paths"].items() for method in methods
     ]
@@ -123,3 +130,34 @@ def test_the_rate_limit_is_per_token(tmp_path):
         assert (answers[0].status_code, answers[-1].status_code) == (200, 429)
         assert int(answers[-1].headers["Retry-After"]) >= 1
         check_server(fleet.config("calm"))
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "token", "first"),
+    [
+        ("GET", "/api/v1/trips", "", 401),
+        ("POST", UPLOAD_PATH, "Bearer wrong", 401),
+        ("POST", "/session", "Bearer wrong", 401),
+        ("POST", "/api/v1/enrollment", "", 422),
+        ("GET", "/login", "", 200),
+    ],
+)
+def test_requests_without_a_valid_token_are_limited_and_shut_nobody_out(tmp_path, car, method, path, token, first):
+    with Fleet(tmp_path / "fleet", rate=5) as fleet:
+        answers = [fleet.http.request(method, path, headers={"Authorization": token}) for _ in range(20)]
+        assert answers[0].status_code == first
+        refused = [answer for answer in answers if answer.status_code == 429]
+        assert len(refused) > 5
+        assert int(refused[-1].headers["Retry-After"]) >= 1
+        car.drive("a")
+        assert car.sync(fleet).trips == {"a"}  # from the same address, with a token that the server has yet to see
+        assert fleet.http.post("/session").status_code == 204
+        assert fleet.http.get("/health").status_code == 200
+        behind_a_proxy = {"Authorization": token, "X-Forwarded-For": "192.0.2.7"}
+        assert fleet.http.request(method, path, headers=behind_a_proxy).status_code == first
+
+
+def test_a_rate_remembers_only_so_many_callers(monkeypatch):
+    monkeypatch.setattr(rates, "MOST_CALLERS", 2)
+    rate = rates.Rate(0.001)
+    assert [rate.take(caller) > 0 for caller in "aabbcca"] == [False, True, False, True, False, True, False]

@@ -8,7 +8,8 @@ from edge_agent.fleet.roles import Role
 from edge_agent.protocol import UPLOAD_PATH
 from edge_agent.protocol.operating import ENROLL_PATH
 
-PUBLIC_PATHS = {"/health", ENROLL_PATH, *LOGIN_PATHS}
+HEALTH_PATH = "/health"
+PUBLIC_PATHS = {HEALTH_PATH, ENROLL_PATH, *LOGIN_PATHS}
 ANY_ROLE_PATH = f"{PREFIX}/identity"
 VEHICLE_PATHS = re.compile(rf"{UPLOAD_PATH}|{PREFIX}/device/.*")
 # Each of these holds a driver to their own trips, through `Identity.driver`. A * is one part of the path.
