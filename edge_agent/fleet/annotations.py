@@ -76,7 +76,7 @@ def with_true_driver(connection: Connection, key: int, header: Header) -> Header
 
 
 def reassign(connection: Connection, by: Identity, trip: Row[Any], driver: str | None) -> None:
-    """The caller announces the trip. The audit log gets no names, since it outlasts an erasure."""
+    """The caller announces the trip. The audit log gets no names."""
     if not trip.closed:
         raise ConflictError("this trip is still being driven or uploaded; reassign it once it has ended")
     insert = upsert(connection, reassignments).values(trip=trip.key, driver=driver)

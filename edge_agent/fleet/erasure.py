@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, Row, select
 
 from edge_agent.errors import UserError
 from edge_agent.fleet import orders, schema
-from edge_agent.fleet.audit import audit
+from edge_agent.fleet.audit import ERASED, audit, erase_from_log, without_name
 from edge_agent.fleet.database import is_sqlite, reading, writing
 from edge_agent.fleet.errors import NotFoundError
 from edge_agent.fleet.forgotten import bar, cutoff_of, purge
@@ -21,7 +21,6 @@ from edge_agent.protocol.operating import BundleOrder
 from edge_agent.protocol.privacy import Erasure, Expiry, Forget, name_digest, same_name
 from edge_agent.vocabulary import DAY_S, TICK_HZ
 
-ERASED = "(erased)"
 TRIPS_AT_ONCE = 100  # so that uploads never wait long
 EXPIRY = Identity("", "administrator", "(expiry)")
 
@@ -53,9 +52,14 @@ def erase_driver(engine: Engine, by: Identity, name: str, unknown_too: bool = Fa
             raise NotFoundError(f"the server knows no driver {name!r}; check the spelling, or force the erasure")
         erasure = Erasure(id=erasure_id, digest=name_digest(erasure_id, name), before=now())
         orders.give(connection, erasure, subject=erasure_id)
+        # By id too, and for every vehicle: a copy of a database need not name the driver, or the same vehicle.
+        for trip_id in connection.scalars(select(trips.c.id).where(trips.c.driver.in_(names))).all():
+            bar(connection, orders.EVERY_VEHICLE, trip_id)
         _delete_bundles(connection)  # a sample does not say who drove
         audit(connection, by, "driver.erase", erasure_id)
-    count = _forget_all(engine, trips.c.driver.in_(names))
+    barred = select(schema.forgotten.c.trip).filter_by(vehicle=orders.EVERY_VEHICLE)
+    count = _forget_all(engine, trips.c.driver.in_(names) | (trips.c.id.in_(barred) & trips.c.uploaded.is_not(None)))
+    _clear_log(engine)
     with reading(engine) as connection:
         return Erased(**_state(connection, erasure).model_dump(), trips=count)
 
@@ -80,6 +84,7 @@ def expire(engine: Engine) -> int:
     dated = trips.c.week.is_not(None) & (trips.c.clock != "system")
     old = (dated & (trips.c.start + trips.c.ticks / TICK_HZ < cutoff)) | (trips.c.uploaded < cutoff)
     if count := _forget_all(engine, old):
+        _clear_log(engine)
         with writing(engine) as connection:
             audit(connection, EXPIRY, "trips.expire", f"older than {expiry.days} days", trips=count)
     return count
@@ -96,17 +101,23 @@ def _state(connection: Connection, erasure: Erasure) -> ErasureState:
 
 
 def _erase_name(connection: Connection, name: str) -> bool:
-    """From the roster, from their tokens and from what they did. True if it was on either of the first two."""
+    """From the roster, their tokens, what they did and the audit log. True if it was on either of the first two."""
     roster = orders.standing(connection, Roster)
     others = [driver for driver in roster.drivers if same_name(driver) != same_name(name)] if roster else []
     if listed := bool(roster and others != roster.drivers):
         orders.give(connection, Roster(drivers=others))
     own = tokens.c.role == "driver", tokens.c.name.in_(spellings(connection, tokens.c.name, name))
-    had_token = connection.execute(tokens.update().where(*own).values(name=ERASED, revoked=now())).rowcount > 0
+    ending = tokens.update().where(*own).values(name=ERASED, revoked=now())
+    token_ids = connection.scalars(ending.returning(tokens.c.id)).all()
+    erase_from_log(connection, name, token_ids)
     for table in (schema.requests, schema.corrections, schema.disputes):
         theirs = table.c.user.in_(spellings(connection, table.c.user, name))
         connection.execute(table.update().where(theirs).values(user=ERASED))
-    return listed or had_token
+    for table in (schema.videos, schema.disputes):
+        for reason in connection.scalars(select(table.c.reason).distinct()).all():
+            if (nameless := without_name(reason, name)) != reason:
+                connection.execute(table.update().filter_by(reason=reason).values(reason=nameless))
+    return listed or bool(token_ids)
 
 
 def _delete_bundles(connection: Connection, *conditions: ColumnElement[bool]) -> None:
@@ -125,11 +136,13 @@ def _forget_all(engine: Engine, chosen: ColumnElement[bool]) -> int:
             announce(connection, purge(connection, rows))
         count += len(rows)
         if len(rows) < TRIPS_AT_ONCE:
-            break
-    if count and is_sqlite(engine):
+            return count
+
+
+def _clear_log(engine: Engine) -> None:
+    if is_sqlite(engine):
         with engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still has the old pages
-    return count
 
 
 def _tell_vehicles(connection: Connection, rows: Sequence[Row[Any]]) -> None:

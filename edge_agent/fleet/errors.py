@@ -13,3 +13,7 @@ class ConflictError(UserError):
 
 class ForbiddenError(UserError):
     """The caller's role does not allow this."""
+
+
+class AllowanceError(UserError):
+    """A vehicle has uploaded more driving time than it may for now."""

@@ -14,9 +14,12 @@ from edge_agent.protocol.trips import Header
 from edge_agent.vocabulary import DAY_S, TICK_HZ
 
 BLANK: dict[str, Any] = {"removed": True, "set_aside": None, "driver": None, "uploaded": None, "token": None}
-BLANK |= {"start": 0, "week": None, "ticks": 0, "segments_stop": 0, "distance": 0, "profile": None, "models": {}}
+BLANK |= {"week": None, "profile": None, "models": {}}
+BLANK |= dict.fromkeys(("start", "ticks", "segments_stop", "covered", "distance"), 0)
 
-_IS_FORGOTTEN = select(forgotten.c.trip).filter_by(vehicle=bindparam("of_vehicle"), trip=bindparam("of_trip"))
+_IS_FORGOTTEN = select(forgotten.c.trip).where(
+    forgotten.c.vehicle.in_([orders.EVERY_VEHICLE, bindparam("of_vehicle")]), forgotten.c.trip == bindparam("of_trip")
+)
 _BARS = select(schema.orders.c.key, schema.orders.c.content).where(
     schema.orders.c.vehicle == orders.EVERY_VEHICLE,
     (schema.orders.c.key == Expiry.KIND) | schema.orders.c.key.startswith(f"{Erasure.KIND}:"),
@@ -43,6 +46,7 @@ def cutoff_of(expiry: Expiry) -> float:
 
 
 def bar(connection: Connection, vehicle: str, trip_id: str) -> None:
+    """`vehicle` may be `orders.EVERY_VEHICLE`."""
     connection.execute(upsert(connection, forgotten).values(vehicle=vehicle, trip=trip_id).on_conflict_do_nothing())
 
 

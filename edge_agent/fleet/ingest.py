@@ -6,6 +6,7 @@ import numpy as np
 from sqlalchemy import BigInteger, Connection, Engine, Row, bindparam, case, select
 
 from edge_agent.fleet import alerts, annotations, forgotten, full_rate, orders, zones
+from edge_agent.fleet.allowance import check_allowance, covered_ticks
 from edge_agent.fleet.database import upsert, writing
 from edge_agent.fleet.devices import see_device
 from edge_agent.fleet.pieces import append_piece
@@ -13,7 +14,7 @@ from edge_agent.fleet.schema import change_counter, events, marks, now, pieces, 
 from edge_agent.fleet.search_tracks import keep_track
 from edge_agent.protocol.batch import Batch, Reply, Restart
 from edge_agent.protocol.envelope import receipt_for, unpack
-from edge_agent.protocol.privacy import DATES
+from edge_agent.protocol.privacy import DATES, Forget
 from edge_agent.protocol.trips import Header, TripPart
 from edge_agent.records import Timeline
 from edge_agent.vocabulary import LABELS, MISSING, TICK_HZ, TICKS_PER_STEP
@@ -110,6 +111,8 @@ class _Upload:
         changed = [key for trip in batch.removed if (key := self._remove(trip)) is not None]
         for part in batch.parts:
             changed += self._take(part)
+        if batch.parts:
+            check_allowance(self._connection, self._vehicle)
         for delivery in batch.deliveries:
             full_rate.store_delivery(self._connection, self._vehicle, delivery)
         return changed
@@ -138,10 +141,12 @@ class _Upload:
         connection, row = self._connection, self._trip(part.trip)
         if row and part.header:
             part = part.model_copy(update={"header": annotations.with_true_driver(connection, row.key, part.header)})
-        if part.header and forgotten.is_barred(connection, part.header, part.mark.ticks):
+        if barred := part.header and forgotten.is_barred(connection, part.header, part.mark.ticks):
             forgotten.bar(connection, self._vehicle, part.trip)
         self._write_mark(part)
         if (part.header or not row or row.removed) and forgotten.is_forgotten(connection, self._vehicle, part.trip):
+            if part.header and not barred:  # no standing order tells this copy of the database to delete it
+                orders.give(connection, Forget(trips=[part.trip]), self._vehicle, part.trip, once=True)
             return forgotten.purge(connection, [row] if row else [])
         key = self._add(part, row)
         if part.header and not row:
@@ -178,6 +183,7 @@ class _Upload:
     def _write_summary(self, part: TripPart, row: Row[Any] | None) -> int:
         summary: dict[str, Any] = {"ticks": part.mark.ticks, "closed": part.mark.closed, "distance": part.distance}
         summary |= {"segments_stop": part.mark.segments_stop, "uploaded": now(), "token": self._token_id}
+        summary["covered"] = covered_ticks(part) + (row.covered if row and not part.header else 0)
         if part.header:
             summary |= _header_columns(part.header) | {
                 "source": self._batch.source,

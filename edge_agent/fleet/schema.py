@@ -91,6 +91,7 @@ trips = Table(
     _required("proving_ground", Boolean),
     _required("ticks", Integer),
     _required("segments_stop", Integer),  # the tick after the last segment
+    _required("covered", Integer),  # the ticks that its segments vouch for
     _required("distance", Double),
     _required("closed", Boolean),
     Column("uploaded", Double),  # when its last part arrived, and with which token
@@ -98,6 +99,7 @@ trips = Table(
     Column("set_aside", Double),  # such a trip counts as removed, and keeps its data
     Index("ix_trips_id_vehicle", "id", "vehicle", unique=True),
     Index("ix_trips_vehicle_change", "vehicle", "change"),
+    Index("ix_trips_vehicle_uploaded", "vehicle", "uploaded"),
     Index("ix_trips_start_key", "start", "key"),
 )
 
@@ -257,7 +259,7 @@ bundles = Table(
     Column("body", LargeBinary),
 )
 
-# The ids of erased and expired trips, which no upload may bring back.
+# The ids of erased and expired trips, which no upload may bring back. An empty `vehicle` stands for all.
 forgotten = Table("forgotten", metadata, _key("vehicle", Text), _key("trip", Text))
 
 tags = Table("tags", metadata, _key("trip", Integer, ForeignKey("trips.key")), _key("tag", Text))

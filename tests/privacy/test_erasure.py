@@ -10,8 +10,10 @@ from sqlalchemy import func, select
 from edge_agent.config import Config, Inputs
 from edge_agent.fleet import schema
 from edge_agent.fleet.database import reading
+from edge_agent.fleet.tokens import revoke_tokens
 from edge_agent.records import Trip
 from edge_agent.sources.raw import Header
+from edge_agent.store import Store
 from edge_agent.store.clips import clip_file
 from edge_agent.store.damage import mark_rescued
 from edge_agent.store.privacy import remember_settings
@@ -146,3 +148,52 @@ def test_an_erasure_during_a_rescue_waits_for_the_damaged_file(desk, car):
     car.sync(desk.fleet)
     assert not rescued.exists()
     assert desk.call("GET", "privacy")["erasures"][0]["waiting"] == []
+
+
+def test_a_reassigned_trip_stays_erased_whichever_vehicle_sends_a_copy(desk, car, tmp_path):
+    fleet = desk.fleet
+    car.drive("a", driver="driver-2")
+    car.drive("b", driver="driver-2")
+    for name in ("early", "late"):
+        car.store.db.execute("VACUUM INTO ?", [str(tmp_path / f"{name}.db")])
+    car.sync(fleet)
+    desk.call("PUT", "trips/a/driver", {"driver": NAME})
+    sync_now(tmp_path / "early.db", fleet.config("early"))
+    desk.call("POST", "erasures", {"driver": NAME})
+    assert ids(fleet) == {"b"}
+    for name in ("early", "late"):
+        sync_now(tmp_path / f"{name}.db", fleet.config(name))
+        with Store(tmp_path / f"{name}.db") as copy:
+            assert [trip.id for trip in copy.trips()] == ["b"]
+    assert [trip["id"] for trip in fleet.items("trips")] == ["b"] * 3
+
+
+def test_erasure_takes_the_name_out_of_the_audit_log_and_leaves_the_entries(desk, car):
+    fleet = desk.fleet
+    car.drive("a", driver=NAME)
+    kept = car.drive("b", driver="driver-2")
+    car.sync(fleet)
+    for name, trip in ((NAME, "a"), ("driver-2", "b")):
+        own = bearer(fleet.token(user=name, role="driver"))
+        fleet.http.get("/api/v1/drivers/export", params={"name": name}, headers=own).raise_for_status()
+        made = fleet.http.post("/api/v1/requests", json={"moments": [{"trip": trip}]}, headers=own).json()
+        desk.call("DELETE", f"requests/{made['id']}")
+        revoke_tokens(fleet.engine, role="driver", name=name)
+    desk.call("POST", "videos", {"trip": "b", "time": kept.start + 1, "reason": f"{NAME.upper()}'s complaint"})
+
+    def log():
+        with reading(fleet.engine) as connection:
+            return connection.execute(select(schema.audit_log).order_by("id")).all()
+
+    before = log()
+    desk.call("POST", "erasures", {"driver": NAME.lower()})
+    *after, last = log()
+    assert sum("quill" in str(entry).lower() for entry in before) == 6
+    assert [(one.id, one.time, one.token, one.action) for one in after] == [
+        (one.id, one.time, one.token, one.action) for one in before
+    ]
+    assert [one for one in before if "quill" not in str(one).lower()] == [one for one in after if one in before]
+    assert (last.action, after[-1].detail["reason"]) == ("driver.erase", "(erased)'s complaint")
+    assert "quill" not in str(after).lower()
+    for file in fleet.folder.glob("fleet.db*"):
+        assert b"quill" not in file.read_bytes().lower(), file

@@ -30,7 +30,7 @@ from edge_agent.fleet.api import (
 from edge_agent.fleet.api.access import PUBLIC_PATHS
 from edge_agent.fleet.api.common import PREFIX, Problem, problem
 from edge_agent.fleet.api.gate import Gate
-from edge_agent.fleet.errors import ConflictError, ForbiddenError, NotFoundError
+from edge_agent.fleet.errors import AllowanceError, ConflictError, ForbiddenError, NotFoundError
 from edge_agent.fleet.library import Library
 from edge_agent.fleet.metrics import Metrics
 from edge_agent.fleet.pages import page_routes
@@ -95,6 +95,8 @@ async def _refuse(_: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         first = error.errors()[0]
         return problem(422, "invalid", f"{'.'.join(map(str, first['loc']))}: {first['msg']}")
+    if isinstance(error, AllowanceError):
+        return problem(429, "over_allowance", str(error), {"Retry-After": "3600"})
     return problem(*STATUSES.get(type(error), (400, "bad_request")), str(error))
 
 

@@ -76,6 +76,7 @@ def upgrade() -> None:
         sa.Column("proving_ground", sa.Boolean(), nullable=False),
         sa.Column("ticks", sa.Integer(), nullable=False),
         sa.Column("segments_stop", sa.Integer(), nullable=False),
+        sa.Column("covered", sa.Integer(), nullable=False),
         sa.Column("distance", sa.Double(), nullable=False),
         sa.Column("closed", sa.Boolean(), nullable=False),
         sa.Column("uploaded", sa.Double()),
@@ -92,6 +93,7 @@ def upgrade() -> None:
     op.create_index("ix_trips_id_vehicle", "trips", ["id", "vehicle"], unique=True)
     op.create_index("ix_trips_start_key", "trips", ["start", "key"], unique=False)
     op.create_index("ix_trips_vehicle_change", "trips", ["vehicle", "change"], unique=False)
+    op.create_index("ix_trips_vehicle_uploaded", "trips", ["vehicle", "uploaded"], unique=False)
     op.create_table(
         "events",
         sa.Column("trip", sa.Integer(), autoincrement=False, nullable=False),
