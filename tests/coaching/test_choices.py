@@ -57,16 +57,16 @@ def car(tmp_path):
 
 def test_a_choice_lasts_one_trip_and_the_configured_driver_is_never_assumed(car):
     car.drive(2, speed=0)
-    car.choose("Kim", proving_ground=True)
+    car.choose("driver-1", proving_ground=True)
     car.drive(5)
     car.drive(320, speed=0, step=20)
     car.drive(5)
-    assert car.trips() == [("Kim", True), (None, False)]
+    assert car.trips() == [("driver-1", True), (None, False)]
 
 
 def test_a_driver_who_never_drove_off_is_forgotten(car):
     car.drive(2, speed=0)
-    car.choose("Kim")
+    car.choose("driver-1")
     car.drive(700, speed=0, step=20)
     car.drive(5)
     assert car.trips() == [(None, False)]
@@ -74,23 +74,23 @@ def test_a_driver_who_never_drove_off_is_forgotten(car):
 
 def test_a_pick_is_stored_at_once_and_a_handover_starts_a_new_trip(car):
     car.drive(5)
-    car.choose("Kim")
-    assert car.trips() == [("Kim", False)]
-    car.choose("Ravi", afresh=True)
+    car.choose("driver-1")
+    assert car.trips() == [("driver-1", False)]
+    car.choose("driver-2", afresh=True)
     car.drive(5)
-    assert car.trips() == [("Kim", False), ("Ravi", False)]
+    assert car.trips() == [("driver-1", False), ("driver-2", False)]
 
 
 def test_a_raw_recording_keeps_the_choices_the_limits_and_the_bookmarks(car, tmp_path):
     car.drive(1, speed=0)
-    car.choose("Kim", proving_ground=True)
+    car.choose("driver-1", proving_ground=True)
     car.drive(5, speed=20)
     car.agent.bookmark()
     for speed in (20, 20, 17, 14, 11, 11, 11, 11, 11, 11):  # 0.31 g: harsh only for a bus
         car.drive(1, speed)
     car.keep(car.agent.finish())
     again = list(Recording(list((tmp_path / "raw").iterdir()), Config()).label(models()))
-    assert (again[-1].trip.driver, again[-1].trip.proving_ground) == ("Kim", True)
+    assert (again[-1].trip.driver, again[-1].trip.proving_ground) == ("driver-1", True)
     live = [event for event in car.store.events(car.store.trips()[0]) if event.kind in ("bookmark", "harsh_braking")]
     assert len(live) == 2
     assert set(live) <= {event for progress in again for event in progress.events}

@@ -49,12 +49,12 @@ def test_a_recording_is_known_by_its_content(cli, tmp_path):
 
 def test_replaying_again_keeps_the_driver_unless_another_is_named(cli, tmp_path):
     table, db = write_town_table(tmp_path / "a.csv", 20), tmp_path / "x.db"
-    cli("replay", table, "--db", db, "--driver", "Kim")
+    cli("replay", table, "--db", db, "--driver", "driver-1")
     assert "unchanged" in cli("replay", table, "--db", db).stdout
     assert "replaced" in cli("replay", table, "--db", db, "--offset", "a.csv=100").stdout
-    assert trips(cli, db)[0]["driver"] == "Kim"
-    cli("replay", table, "--db", db, "--driver", "Ada")
-    assert trips(cli, db)[0]["driver"] == "Ada"
+    assert trips(cli, db)[0]["driver"] == "driver-1"
+    cli("replay", table, "--db", db, "--driver", "driver-2")
+    assert trips(cli, db)[0]["driver"] == "driver-2"
 
 
 def test_overlapping_files_are_refused_and_each_takes_them(cli, tmp_path):

@@ -15,7 +15,7 @@ def start(tmp_path, monkeypatch):
 
 @pytest.fixture
 def car(start):
-    return start(drivers=["Kim", "Ravi"])
+    return start(drivers=["driver-1", "driver-2"])
 
 
 @pytest.fixture

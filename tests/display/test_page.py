@@ -96,14 +96,14 @@ def test_parked_shows_the_map_the_score_and_the_tip_in_the_chosen_units(car, scr
 
 def test_driving_already_done_goes_to_a_name_only_when_someone_says_so(car, screen):
     screen.goto(car.url)
-    for name, answer in (("Kim", "For the trip so far"), ("Ravi", "From now on")):
+    for name, answer in (("driver-1", "For the trip so far"), ("driver-2", "From now on")):
         car.hold(20, speed=10, brake=0)
         car.park()
         screen.locator("nav .driver").click()
         button(screen, name).click()
         button(screen, answer).click()
         expect(screen.locator("nav .driver")).to_contain_text(name)
-    wait_for(lambda: [trip.driver for trip, _ in car.trips()] == ["Kim", "Ravi"])
+    wait_for(lambda: [trip.driver for trip, _ in car.trips()] == ["driver-1", "driver-2"])
     expect(screen.get_by_text("Last trip")).to_be_visible()
     expect(screen.get_by_text("Too short to score")).to_be_visible()
 

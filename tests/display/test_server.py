@@ -55,7 +55,9 @@ def test_a_short_token_is_refused(tmp_path, monkeypatch):
 def test_only_a_bookmark_is_taken_while_moving(car):
     assert command(car, do="bookmark") == 409
     car.hold(3, speed=10)
-    assert command(car, do="driver", name="Kim") == command(car, do="switch", name="proving_ground", on=True) == 409
+    assert (
+        command(car, do="driver", name="driver-1") == command(car, do="switch", name="proving_ground", on=True) == 409
+    )
     assert command(car, do="bookmark") == 202
     wait_for(lambda: any(event.kind == "bookmark" for event in car.trips()[0][1]))
 
@@ -67,7 +69,7 @@ def test_only_a_bookmark_is_taken_while_moving(car):
         b"[]",
         b"\xff",
         b"[" * 1500,
-        b'{"do": "driver", "name": "Eve"}',
+        b'{"do": "driver", "name": "driver-3"}',
         b'{"do": "driver", "name": []}',
         b" " * 3000,
     ],

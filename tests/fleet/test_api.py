@@ -73,7 +73,7 @@ def test_a_trips_timeline_and_segments(sqlite_fleet, car):
 
 
 def test_profiles(fleet, car, tmp_path):
-    ada = "Ada / O'Neil; --"
+    hostile = "driver / o'one; --"
 
     def drive(vehicle, name, driver, week, brakings, lead):
         events = ["harsh_braking"] * brakings + ["bookmark"]
@@ -82,15 +82,15 @@ def test_profiles(fleet, car, tmp_path):
         )
         vehicle.store.db.execute("UPDATE trips SET distance = 20000")
 
-    drive(car, "a1", ada, 0, 4, 20)
-    drive(car, "a2", ada, 2, 2, 30)
+    drive(car, "a1", hostile, 0, 4, 20)
+    drive(car, "a2", hostile, 2, 2, 30)
     drive(car, "unknown", None, 2, 9, 5)
     car.sync(fleet)
     with Vehicle(tmp_path / "van.db") as van:
-        drive(van, "b", "Bo", 0, 1, 10)
-        van.drive("short", driver="Cy", start=12.0)
+        drive(van, "b", "driver-2", 0, 1, 10)
+        van.drive("short", driver="driver-3", start=12.0)
         van.sync(fleet, "van")
-    profile = fleet.get("drivers/profile", name=ada)
+    profile = fleet.get("drivers/profile", name=hostile)
     assert (profile["trips"], profile["kilometres"], profile["total_events_per_100km"]) == (2, 40, 15)
     assert profile["events_per_100km"] == {"harsh_braking": 15, "bookmark": 5}
     assert sum(profile["behavior_seconds"]["intention"].values()) == pytest.approx(20)
@@ -99,8 +99,8 @@ def test_profiles(fleet, car, tmp_path):
     assert (weeks, profile["trend"]) == ([("2026-01-05", 20), ("2026-01-19", 10)], -5)
     assert profile["place"]["total_events_per_100km"] == {"rank": 2, "of": 2, "fleet_median": 10}
     assert profile["place"]["following.headway"] == {"rank": 1, "of": 2, "fleet_median": 1.75}
-    assert fleet.get("drivers/profile", name=ada, since="2026-01-12")["total_events_per_100km"] == 10
-    short = fleet.get("drivers/profile", name="Cy")
+    assert fleet.get("drivers/profile", name=hostile, since="2026-01-12")["total_events_per_100km"] == 10
+    short = fleet.get("drivers/profile", name="driver-3")
     assert (short["place"], short["weeks"], short["trend"], short["following"]) == ({}, [], None, None)
     assert fleet.get("vehicles/profile", name="car")["events"]["harsh_braking"] == 15
     assert fleet.http.get("/api/v1/drivers/profile", params={"name": "nobody"}).status_code == 404

@@ -26,7 +26,7 @@ def change_something(car, number):
     action = car.random.choice(["start", "grow", "grow", "hindsight", "retime", "remove"]) if trip else "start"
     count, closed = int(car.random.integers(1, 150)), bool(car.random.random() < 0.3)
     if action == "start":
-        car.drive(f"trip-{number:03}", count, closed, driver="Ada")
+        car.drive(f"trip-{number:03}", count, closed, driver="driver-1")
     elif action == "grow" and trip.closed:
         car.relabel(trip.id)
     elif action == "grow":

@@ -19,7 +19,9 @@ from tests.waiting import wait_for
 
 def test_a_roll_out_is_driven_and_a_bundle_replays_at_a_desk(cli, desk, tmp_path, ports):
     config, model = tmp_path / "agent.toml", colour_model(tmp_path / "model")
-    display = '[display]\nport = 0\ndrivers = ["Kim Private"]\n[sync]\nserver = "https://x.example"\ninterval = 0.1\n'
+    display = (
+        '[display]\nport = 0\ndrivers = ["private-driver"]\n[sync]\nserver = "https://x.example"\ninterval = 0.1\n'
+    )
     config.write_text(rig.configuration("toyota_rav4", *ports) + display)
     run("enroll", desk.fleet.url, run("fleet", "invite", *desk.fleet.options, "car"), "--config", config)
     with daemon(tmp_path, config.read_text(), devices=3):
@@ -37,7 +39,7 @@ def test_a_roll_out_is_driven_and_a_bundle_replays_at_a_desk(cli, desk, tmp_path
         archive.extractall(folder := tmp_path / "desk")
     everything = b"".join(path.read_bytes() for path in folder.rglob("*.*"))
     assert (tmp_path / "agent.token").read_bytes().strip() not in everything
-    assert b"Kim Private" not in everything
+    assert b"private-driver" not in everything
     assert "has a fix" in (folder / "doctor.txt").read_text()
     assert version_of(model) in (folder / "doctor.txt").read_text()
     assert "passed its checks" in (folder / "agent.log").read_text()

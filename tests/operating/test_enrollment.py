@@ -99,15 +99,15 @@ def test_a_code_is_not_sent_to_a_server_that_its_authority_does_not_vouch_for(tm
 
 def test_a_replacement_keeps_the_history_and_a_thiefs_uploads_are_set_aside(fleet, car, tmp_path):
     old = enrolled(fleet, tmp_path / "old.toml")
-    car.drive("honest", events=["harsh_braking"], driver="kim")
+    car.drive("honest", events=["harsh_braking"], driver="driver-1")
     sync_now(car.path, old)
     stolen_at = datetime.now(timezone.utc).isoformat()
-    car.drive("joyride", events=["impact"], driver="kim", start=1e9)  # a thief's clock proves nothing
+    car.drive("joyride", events=["impact"], driver="driver-1", start=1e9)  # a thief's clock proves nothing
     sync_now(car.path, old)
     set_aside = ["fleet", "set-aside", *fleet.options, "car"]
     assert "revoke the device first" in run(*set_aside, "--since", stolen_at, ok=False)
     with Vehicle(tmp_path / "new.db") as replacement:
-        replacement.drive("later", driver="kim")
+        replacement.drive("later", driver="driver-1")
         sync_now(replacement.path, enrolled(fleet, tmp_path / "new.toml"))
     with pytest.raises(ServerError, match="revoked"):
         sync_now(car.path, old)
@@ -115,7 +115,7 @@ def test_a_replacement_keeps_the_history_and_a_thiefs_uploads_are_set_aside(flee
     def known():
         hits = {hit["trip"] for hit in fleet.get("search", query="action=brake", top=1000)}
         assert hits == {trip["id"] for trip in fleet.items("trips")}
-        assert fleet.get("drivers/profile", name="kim")["trips"] == len(hits)
+        assert fleet.get("drivers/profile", name="driver-1")["trips"] == len(hits)
         return hits, len(fleet.items("events"))
 
     assert known() == ({"honest", "joyride", "later"}, 2)

@@ -51,7 +51,7 @@ def test_an_administrator_rolls_out_enrols_revokes_and_reads_the_log(page, desk,
 
     page.get_by_role("link", name="Access").click()
     press(page, "New token")
-    page.get_by_role("textbox", name="Name").fill("sam")
+    page.get_by_role("textbox", name="Name").fill("driver-2")
     press(page, "Make a token")
     expect(page.locator(".secret")).to_have_text(re.compile("^ea_"))
     press(page, "Close")
@@ -60,16 +60,16 @@ def test_an_administrator_rolls_out_enrols_revokes_and_reads_the_log(page, desk,
 
 
 def test_a_driver_gets_pages_of_their_own_trips_and_none_that_fail(page, desk, car):
-    car.drive("own", 600, driver="kim")
-    car.drive("other", 600, driver="robin")
+    car.drive("own", 600, driver="driver-1")
+    car.drive("other", 600, driver="other-driver")
     car.sync(desk.fleet)
     refused = []
     page.on("response", lambda response: response.status >= 400 and refused.append(response.url))
-    visit(page, desk.fleet, desk.fleet.token(user="kim", role="driver"))
+    visit(page, desk.fleet, desk.fleet.token(user="driver-1", role="driver"))
     tabs = page.locator(".bar nav a").all_inner_texts()
     assert not {"Vehicles", "Roll-outs", "Access"} & set(tabs)
-    for fragment in [*map(str.lower, tabs), "trips/own", "drivers?name=kim", "search?query=action%3Dbrake"]:
+    for fragment in [*map(str.lower, tabs), "trips/own", "drivers?name=driver-1", "search?query=action%3Dbrake"]:
         page.goto("about:blank")
         page.goto(f"{desk.fleet.url}/#/{fragment}", wait_until="networkidle")
-        assert "robin" not in page.content()
+        assert "other-driver" not in page.content()
     assert [url for url in refused if "favicon" not in url] == []

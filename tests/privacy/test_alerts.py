@@ -45,7 +45,7 @@ def test_each_alert_is_signed_retried_and_announced_once(desk, car, receiver, mo
     fleet, receiver.statuses = desk.fleet, [500]
     secret = desk.call("POST", "webhooks", {"url": receiver.url})["secret"]
     events = [Event(10, "impact", 1, 3, 50, 8), Event(50, "harsh_braking", 1, 0.8), Event(90, "harsh_braking", 1, 0.5)]
-    car.drive("a", events=events, driver="Kim")
+    car.drive("a", events=events, driver="driver-1")
     car.sync(fleet)
     car.relabel("a")
     car.sync(fleet)

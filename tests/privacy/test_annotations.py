@@ -48,7 +48,7 @@ def found(fleet, query):
 def test_a_users_event_is_found_in_old_trips_searched_changed_and_removed(desk, car):
     fleet, ticks = desk.fleet, np.arange(1000)
     active = ((ticks >= 300) & (ticks < 330)) | ((ticks >= 700) & (ticks < 705))
-    car.drive("a", 1000, signals={"abs_on": active * 1.0}, events=[Event(500, "impact", 1, 3)], driver="Kim")
+    car.drive("a", 1000, signals={"abs_on": active * 1.0}, events=[Event(500, "impact", 1, 3)], driver="driver-1")
     car.sync(fleet)
     rule = {"name": "skid", "when": "abs_on and speed > 30 km/h", "seconds": 1}
     desk.call("PUT", "rules", {"rules": [rule | {"when": "speed >"}]}, status=422)
@@ -60,9 +60,9 @@ def test_a_users_event_is_found_in_old_trips_searched_changed_and_removed(desk, 
     assert {26 <= time - MONDAY <= 33 for _, time in found(fleet, "event=skid action=left,right,straight")} == {True}
     assert "unknown event 'skd'" in fleet.http.get("/api/v1/search", params={"query": "event=skd"}).text
     assert fleet.http.get("/review/search", params={"query": "event=skid"}).json()["moments"][0]["tick"] == 280
-    stranger = bearer(fleet.token(user="Sam", role="driver"))
+    stranger = bearer(fleet.token(user="driver-2", role="driver"))
     assert fleet.http.get("/api/v1/search", params={"query": "event=skid"}, headers=stranger).json() == []
-    assert fleet.get("drivers/profile", name="Kim")["events"] == {"impact": 1}
+    assert fleet.get("drivers/profile", name="driver-1")["events"] == {"impact": 1}
     desk.call("PUT", "rules", {"rules": [rule | {"when": "abs_on = 0 and speed > 1", "seconds": 35}]})
     car.sync(fleet)
     assert [one["time"] for one in fleet.items("events", kind="skid")] == [MONDAY + 33]
@@ -98,37 +98,37 @@ def test_tags_come_from_the_vehicle_of_the_time_or_by_hand(desk, car):
 
 def test_a_reassignment_outlasts_a_new_upload_and_reaches_the_vehicle(desk, car):
     fleet = desk.fleet
-    car.drive("a", driver="Kim")
+    car.drive("a", driver="driver-1")
     car.sync(fleet)
-    assert fleet.http.put("/api/v1/trips/a/driver", json={"driver": "Sam"}).status_code == 403
-    desk.call("PUT", "trips/a/driver", {"driver": "Sam"})
+    assert fleet.http.put("/api/v1/trips/a/driver", json={"driver": "driver-2"}).status_code == 403
+    desk.call("PUT", "trips/a/driver", {"driver": "driver-2"})
     fleet.upload("car", trip := car.store.trip("a"), car.store.timeline(trip))
-    assert {hit["driver"] for hit in fleet.get("search", query="action=left,right,straight")} == {"Sam"}
-    desk.call("POST", "erasures", {"driver": "Kim", "force": True})
+    assert {hit["driver"] for hit in fleet.get("search", query="action=left,right,straight")} == {"driver-2"}
+    desk.call("POST", "erasures", {"driver": "driver-1", "force": True})
     car.sync(fleet)
-    assert car.store.trip("a").driver == fleet.get("trips/a")["driver"] == "Sam"
+    assert car.store.trip("a").driver == fleet.get("trips/a")["driver"] == "driver-2"
 
 
 def test_a_disputed_event_stops_counting_and_scores_can_be_switched_off(desk, car):
     fleet = desk.fleet
-    car.drive("a", 10_000, driver="Kim", events=[Event(tick, "harsh_braking", 1, 0.5) for tick in (100, 900)])
+    car.drive("a", 10_000, driver="driver-1", events=[Event(tick, "harsh_braking", 1, 0.5) for tick in (100, 900)])
     car.sync(fleet)
 
     def standing():
         car.sync(fleet)
-        profile = fleet.get("drivers/profile", name="Kim")
+        profile = fleet.get("drivers/profile", name="driver-1")
         scores = fleet.http.get("/review/trips/a").json()["score"]["value"], latest_trip(car.path, None)["score"].value
         return *scores, profile["events"]["harsh_braking"], bool(profile["place"])
 
     assert standing() == (90, 90, 2, True)
     event, path = {"time": MONDAY + 10, "kind": "harsh_braking"}, "/api/v1/trips/a/disputes"
-    kim, sam = (bearer(fleet.token(user=name, role="driver")) for name in ("Kim", "Sam"))
-    assert fleet.http.post(path, json=event, headers=sam).status_code == 404
-    assert fleet.http.post(path, json=event | {"reason": "a deer"}, headers=kim).status_code == 204
+    own, other = (bearer(fleet.token(user=name, role="driver")) for name in ("driver-1", "driver-2"))
+    assert fleet.http.post(path, json=event, headers=other).status_code == 404
+    assert fleet.http.post(path, json=event | {"reason": "a deer"}, headers=own).status_code == 204
     car.relabel("a")
     assert standing() == (95, 95, 1, True)
     assert [one["disputed"] for one in fleet.items("events")] == [True, False]
-    assert fleet.http.get("/api/v1/disputes", headers=sam).json()["items"] == []
+    assert fleet.http.get("/api/v1/disputes", headers=other).json()["items"] == []
     assert fleet.http.delete(path, params=event).status_code == 403
     desk.call("DELETE", "trips/a/disputes", **event)
     assert standing() == (90, 90, 2, True)

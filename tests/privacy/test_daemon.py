@@ -55,8 +55,8 @@ def test_a_bundle_asked_for_with_a_new_zone_and_a_private_trip_give_no_position(
             wait_for(lambda: desk.call("GET", "bundles")["items"][0]["state"] == "ready")
             return zipfile.ZipFile(io.BytesIO(fleet.http.get(path, headers=bearer(desk.token)).content)).namelist()
 
-        desk.call("PUT", "roster", {"drivers": ["Kim"]})
-        wait_for(lambda: state().get("drivers") == ["Kim"])
+        desk.call("PUT", "roster", {"drivers": ["driver-1"]})
+        wait_for(lambda: state().get("drivers") == ["driver-1"])
         assert "Will record driving, position" in str(state()["notices"])
         wait_for(lambda: "sample.raw" in bundle())
         desk.call("PATCH", "privacy", {"zones": [{"latitude": 49, "longitude": 8.4}]})

@@ -22,7 +22,7 @@ from edge_agent.sync.client import ServerError
 from tests.fleet.support import MONDAY, bearer
 from tests.fleet.test_commands import run
 
-NAME = "Zoë Quillfeather"
+NAME = "Früh Shiftworker"
 DAY = 86_400
 
 
@@ -48,7 +48,7 @@ def files_of(car, trip, driver):
 def test_an_export_has_all_of_one_driver_and_nothing_of_another(desk, car, tmp_path):
     fleet = desk.fleet
     car.drive("a", driver=NAME, events=["impact"])
-    car.drive("b", driver="Sam")
+    car.drive("b", driver="driver-2")
     car.sync(fleet)
     desk.call("POST", "requests", {"moments": [{"trip": "a"}]})
     car.sync(fleet)
@@ -59,8 +59,8 @@ def test_an_export_has_all_of_one_driver_and_nothing_of_another(desk, car, tmp_p
         assert len(archive.namelist()) == 4
     assert (trip["id"], trip["events"][0]["kind"], table.count(b"\n")) == ("a", "impact", 201)
     assert trip["segments"][0]["path"]
-    own, path = bearer(fleet.token(user="Sam", role="driver")), "/api/v1/drivers/export"
-    with zipfile.ZipFile(io.BytesIO(fleet.http.get(path, params={"name": "Sam"}, headers=own).content)) as archive:
+    own, path = bearer(fleet.token(user="driver-2", role="driver")), "/api/v1/drivers/export"
+    with zipfile.ZipFile(io.BytesIO(fleet.http.get(path, params={"name": "driver-2"}, headers=own).content)) as archive:
         assert json.loads(archive.read("trips/00001/trip.json"))["id"] == "b"
     assert fleet.http.get(path, params={"name": NAME}, headers=own).status_code == 403
     assert fleet.http.get(path, params={"name": NAME}).status_code == 403
@@ -70,20 +70,20 @@ def test_an_export_has_all_of_one_driver_and_nothing_of_another(desk, car, tmp_p
 def test_erasure_reaches_search_the_vehicles_and_late_uploads(desk, car, tmp_path):
     fleet = desk.fleet
     car.drive("a", driver=NAME, events=["impact"])
-    kept = car.drive("b", driver="Sam")
+    kept = car.drive("b", driver="driver-2")
     car.drive("open", driver=NAME, closed=False)
-    files, others = [*files_of(car, "a", NAME), files_of(car, "pruned", NAME)[1]], files_of(car, "b", "Sam")
+    files, others = [*files_of(car, "a", NAME), files_of(car, "pruned", NAME)[1]], files_of(car, "b", "driver-2")
     car.sync(fleet)
-    desk.call("PUT", "roster", {"drivers": [NAME, "Sam"]})
+    desk.call("PUT", "roster", {"drivers": [NAME, "driver-2"]})
     desk.call("POST", "requests", {"moments": [{"trip": "a"}]})
     desk.call("PUT", "trips/a/tags", {"tags": ["x"]})
     car.sync(fleet)
     car.drive("unsent", driver=NAME.lower())
-    assert "knows no driver" in run("fleet", "erase-driver", "Zoe", "--yes", *fleet.options, ok=False)
+    assert "knows no driver" in run("fleet", "erase-driver", "Fruh", "--yes", *fleet.options, ok=False)
     assert "Trips deleted: 2" in run("fleet", "erase-driver", NAME, "--yes", *fleet.options)
 
     assert {hit["trip"] for hit in fleet.get("search", query="action=left,right,straight", top=100)} == {"b"}
-    assert (fleet.items("requests"), fleet.items("alerts"), fleet.get("roster")) == ([], [], {"drivers": ["Sam"]})
+    assert (fleet.items("requests"), fleet.items("alerts"), fleet.get("roster")) == ([], [], {"drivers": ["driver-2"]})
     # From a device that takes no orders: a trip that the server has never seen, and an erased one without its name.
     for late in (Trip("late", MONDAY, driver=NAME, last_tick=199), Trip("a", MONDAY, last_tick=199)):
         fleet.upload("car", late, car.store.timeline(kept))
@@ -97,9 +97,9 @@ def test_erasure_reaches_search_the_vehicles_and_late_uploads(desk, car, tmp_pat
     assert [file.exists() for file in (*files, *others)] == [False, False, False, True, True]
     with reading(fleet.engine) as connection:
         assert connection.execute(select(func.count()).select_from(schema.deliveries)).scalar() == 0
-        assert not any("Quill" in str(connection.execute(select(one)).all()) for one in schema.metadata.sorted_tables)
+        assert not any("Shift" in str(connection.execute(select(one)).all()) for one in schema.metadata.sorted_tables)
     for file in (*tmp_path.glob("car.db"), *tmp_path.glob("car.db-wal"), *fleet.folder.glob("fleet.db*")):
-        assert b"Quill" not in file.read_bytes(), file
+        assert b"Shift" not in file.read_bytes(), file
 
     car.drive("returned", driver=NAME, start=schema.now() + 60, clock="gps")
     car.sync(fleet)
@@ -188,12 +188,12 @@ def test_erasure_takes_the_name_out_of_the_audit_log_and_leaves_the_entries(desk
     before = log()
     desk.call("POST", "erasures", {"driver": NAME.lower()})
     *after, last = log()
-    assert sum("quill" in str(entry).lower() for entry in before) == 6
+    assert sum("shiftw" in str(entry).lower() for entry in before) == 6
     assert [(one.id, one.time, one.token, one.action) for one in after] == [
         (one.id, one.time, one.token, one.action) for one in before
     ]
-    assert [one for one in before if "quill" not in str(one).lower()] == [one for one in after if one in before]
+    assert [one for one in before if "shiftw" not in str(one).lower()] == [one for one in after if one in before]
     assert (last.action, after[-1].detail["reason"]) == ("driver.erase", "(erased)'s complaint")
-    assert "quill" not in str(after).lower()
+    assert "shiftw" not in str(after).lower()
     for file in fleet.folder.glob("fleet.db*"):
-        assert b"quill" not in file.read_bytes().lower(), file
+        assert b"shiftw" not in file.read_bytes().lower(), file

@@ -11,7 +11,7 @@ HOSTILE = "<img src=x onerror=alert(1)>"
 def test_an_administrator_annotates_defines_protects_and_erases(sqlite_desk, car, page, tmp_path):  # noqa: F811
     desk, fleet = sqlite_desk, sqlite_desk.fleet
     events = [Event(100, "harsh_braking", 1, 0.8), Event(900, "impact", 1, 3)]
-    car.drive("a", 3000, driver="Kim", events=events)
+    car.drive("a", 3000, driver="driver-1", events=events)
     car.sync(fleet)
     page.goto(fleet.url)
     page.get_by_label("Paste your user token").fill(desk.token)
@@ -37,9 +37,9 @@ def test_an_administrator_annotates_defines_protects_and_erases(sqlite_desk, car
     page.goto(f"{fleet.url}/#/trips/a")
     submit("Tags", {"Tags": "Winter build/4"})
     submit("Dispute this event", {"What happened": HOSTILE})
-    submit("Reassign", {"Who drove": "Sam"})
+    submit("Reassign", {"Who drove": "driver-2"})
     submit("Video", {"Reason": "claim 12"}, stays=True)
-    shows("trip", "winter", "Disputed", "Sam", "Nothing cost any points")
+    shows("trip", "winter", "Disputed", "driver-2", "Nothing cost any points")
 
     page.get_by_role("link", name="Events").click()
     submit("Define an event", {"Name": "rolling", "Condition": "speed > 5"})
@@ -59,9 +59,9 @@ def test_an_administrator_annotates_defines_protects_and_erases(sqlite_desk, car
     shows("privacy", HOSTILE, "Not yet in car", "ranking are off", "The vehicle has no video", "kept for 36,500 days")
 
     page.get_by_role("link", name="Drivers").click()
-    submit("Roster", {"One name": "Kim\n\nSam\n"})
-    page.get_by_role("link", name="Sam").click()
+    submit("Roster", {"One name": "driver-1\n\ndriver-2\n"})
+    page.get_by_role("link", name="driver-2").click()
     with page.expect_download():
         page.get_by_role("link", name="Export data").click()
-    submit("Erase", {"Type the name": "Sam"}, stays=True)
-    assert (fleet.items("trips"), fleet.get("roster")) == ([], {"drivers": ["Kim"]})
+    submit("Erase", {"Type the name": "driver-2"}, stays=True)
+    assert (fleet.items("trips"), fleet.get("roster")) == ([], {"drivers": ["driver-1"]})

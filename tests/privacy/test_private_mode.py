@@ -45,11 +45,11 @@ def store(tmp_path):
 def test_a_private_trip_stores_no_position_driver_or_raw_data(tmp_path, store):
     car = Cabin(tmp_path, store)
     car.drive(2, speed=0)
-    car.choose("Kim")
+    car.choose("driver-1")
     car.drive(10)
     assert (car.notice, car.shareable) == ("Recording driving, position, video, driver", True)
     car.display.controls["private"].turn(True)
-    car.choose("Kim")
+    car.choose("driver-1")
     car.drive(5)
     car.agent.bookmark()
     car.drive(5)
@@ -58,7 +58,7 @@ def test_a_private_trip_stores_no_position_driver_or_raw_data(tmp_path, store):
     car.display.controls["private"].turn(False)
     car.drive(5)
     before, private, after = store.trips()
-    assert [trip.driver for trip in (before, private, after)] == ["Kim", None, None]
+    assert [trip.driver for trip in (before, private, after)] == ["driver-1", None, None]
     known = {name for name, values in store.ticks(private).signals.items() if not np.isnan(values).all()}
     assert {"speed"} <= known <= set(PLACELESS)
     assert {one.path for one in store.segments(private)} == {()}
@@ -79,7 +79,7 @@ def test_a_bundles_sample_is_kept_only_well_outside_zones(tmp_path, store):
 
 
 def test_the_roster_reaches_the_display_and_outlasts_a_restart(sqlite_desk, car, tmp_path):
-    sqlite_desk.call("PUT", "roster", {"drivers": ["Kim", "kim "]}, status=400)
-    sqlite_desk.call("PUT", "roster", {"drivers": [" Kim", "Sam"]})
+    sqlite_desk.call("PUT", "roster", {"drivers": ["driver-1", "DRIVER-1 "]}, status=400)
+    sqlite_desk.call("PUT", "roster", {"drivers": [" driver-1", "driver-2"]})
     car.sync(sqlite_desk.fleet)
-    assert Cabin(tmp_path, car.store).display.drivers == ["Kim", "Sam"]
+    assert Cabin(tmp_path, car.store).display.drivers == ["driver-1", "driver-2"]

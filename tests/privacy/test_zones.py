@@ -67,13 +67,13 @@ def assert_nothing_of_home(batches):
 def test_a_fleets_zone_holds_from_a_vehicles_very_first_batch(sqlite_desk, car, sent, first_fix):
     fleet = sqlite_desk.fleet
     leave_home(car, first_fix=first_fix)
-    sqlite_desk.call("PATCH", "privacy", {"zones": [HOME.model_dump() | {"name": "Kim's house"}]})
+    sqlite_desk.call("PATCH", "privacy", {"zones": [HOME.model_dump() | {"name": "driver-1's house"}]})
     car.sync(fleet)
     sqlite_desk.call("POST", "requests", {"moments": [{"trip": "a"}]})
     car.sync(fleet)
     assert assert_nothing_of_home(sent).signal("odometer")[-1] == 7
     assert sqlite_desk.call("GET", "privacy")["unaware"] == []
-    assert "Kim" not in str(car.store.db.execute("SELECT * FROM fleet_orders").fetchall())
+    assert "driver-1" not in str(car.store.db.execute("SELECT * FROM fleet_orders").fetchall())
     assert car.store.ticks(car.store.trip("a")).numbers[0] == 0
     assert fleet.http.get("/api/v1/privacy").status_code == 403
 

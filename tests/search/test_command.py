@@ -18,7 +18,7 @@ def table(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def db(cli, table):
-    cli("replay", table, "--db", table.with_suffix(".db"), "--driver", "Kim")
+    cli("replay", table, "--db", table.with_suffix(".db"), "--driver", "driver-1")
     return table.with_suffix(".db")
 
 
@@ -27,7 +27,7 @@ def test_a_result_can_be_given_back_as_an_example(cli, db):
     assert header.split() == ["distance", "moment", "km/h"]
     moment = first.split()[1]
     [hit] = json.loads(cli("search", "--like", moment, "--db", db, "--top", 1, "--json").stdout)
-    assert (hit["time"], hit["distance"], hit["driver"]) == (float(moment.split("@")[1]), 0, "Kim")
+    assert (hit["time"], hit["distance"], hit["driver"]) == (float(moment.split("@")[1]), 0, "driver-1")
     assert 19 <= hit["time"] <= 23
 
 
@@ -39,7 +39,7 @@ def test_a_table_as_the_example(cli, db, table):
 
 
 def test_filters_and_no_results(cli, db):
-    options = ["--driver", "Kim", "--since", "1970-01-01", "--max-speed", "20km/h"]
+    options = ["--driver", "driver-1", "--since", "1970-01-01", "--max-speed", "20km/h"]
     assert json.loads(cli("search", "action=left", "--db", db, "--json", *options).stdout)
     assert cli("search", "action=left", "--db", db, "--min-speed", "20km/h").stdout == "No moment matches.\n"
 

@@ -69,7 +69,7 @@ def test_filters():
 
     trips = [
         at("a", 179, 5, vehicle="van", models={"infer": "v1"}),
-        at("b", -179, 20, vehicle="car", models={"infer": "v2"}, driver="Ōno"),
+        at("b", -179, 20, vehicle="car", models={"infer": "v2"}, driver="Prüfer"),
         at("c", 0, None, vehicle="car", start=100.1),
         trip("d", (5, LEFT)),
     ]
@@ -79,7 +79,7 @@ def test_filters():
 
     assert passing(vehicles=["car"]) == "bc"
     assert passing(vehicles=["car", "van"], models=["v1", "infer=v2"]) == "ab"
-    assert passing(drivers=["Ōno"]) == "b"
+    assert passing(drivers=["Prüfer"]) == "b"
     assert passing(area={"west": 170, "south": 0, "east": -170, "north": 2}) == "ab"
     assert passing(area={"west": -180, "south": -90, "east": 180, "north": 90}) == "abc"
     assert (passing(min_speed=6), passing(max_speed=6)) == ("b", "a")

@@ -25,7 +25,7 @@ def url(request):
 def fleet(tmp_path_factory):
     with Fleet(tmp_path_factory.mktemp("fleet")) as running:
         segments = [stretch(0, 25, [(8.0, 50.0)], 7.5)]
-        running.upload("van", *trip("a", *TURN, segments=segments, start=100.5, vehicle="profile", driver="Ōno"))
+        running.upload("van", *trip("a", *TURN, segments=segments, start=100.5, vehicle="profile", driver="Prüfer"))
         running.upload("car", *trip("b", *TURN))
         yield running
 
@@ -81,7 +81,7 @@ def test_tracks_of_another_format_are_worked_out_afresh(tmp_path, url):
 def test_results_name_the_vehicle_by_its_token(fleet):
     assert search(fleet, query="intention=left_turn", filters={"vehicles": ["van"]}) == [
         {"vehicle": "van", "trip": "a", "time": 110.5, "distance": 0}
-        | {"driver": "Ōno", "latitude": 50, "longitude": 8, "speed": 7.5}
+        | {"driver": "Prüfer", "latitude": 50, "longitude": 8, "speed": 7.5}
     ]
     assert len(fleet.get("search", query="intention=left_turn", top=1)) == 1
 
@@ -110,7 +110,7 @@ def test_an_uploaded_table(fleet):
         ('{"query": "action=\\ud800"}', "query"),
         ('{"query": "action=left", "top": 1001}', "top"),
         ('{"query": "action=left", "filters": {"since": NaN}}', "since"),
-        ('{"query": "action=left", "filters": {"drivers": ["ōno"]}}', "did you mean 'Ōno'"),
+        ('{"query": "action=left", "filters": {"drivers": ["prüfer"]}}', "did you mean 'Prüfer'"),
         ('{"table": {"csv": ""}}', "the uploaded table"),
         ('{"table": {"csv": "a,b\\n1,2\\n"}}', "the uploaded table"),
         ('{"table": {"csv": "time,speed\\n0,1\\n0.1,1\\n"}}', "shorter than a clip"),

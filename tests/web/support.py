@@ -27,7 +27,7 @@ def build_database(path):
     extras = [Series("table", name, times, 12 + times / 100) for name in ("battery_voltage", HOSTILE)]
     short = outings.in_town(20, 2, 1)
     drives = [
-        (Trip(SLOW, START, driver="Ada", vehicle="van"), slow._replace(series=[*slow.series, *extras])),
+        (Trip(SLOW, START, driver="driver-1", vehicle="van"), slow._replace(series=[*slow.series, *extras])),
         (Trip(QUICK, START + 86_400, driver=FORMULA, vehicle=HOSTILE), outings.in_town(260, 1, 1.1)),
         (Trip(TRAFFIC, START + 8 * 86_400, driver=HOSTILE, models={"simulation": "test"}), outings.in_traffic(3)),
         (Trip(NOWHERE, 0), short._replace(series=short.series[:1])),

@@ -68,7 +68,7 @@ def test_corrections_outlive_another_replay_and_relabelling(cli, tmp_path):
     with Store(tmp_path / "agent.db", create=True) as store:
         (trip,) = replay(store, Recording([table], Config()), models).trips
         correct(store.path, trip.id, "action", 50, 99, 0)
-        assert replay(store, Recording([table], Config(driver="Ada")), models).change == "replaced"
+        assert replay(store, Recording([table], Config(driver="driver-1")), models).change == "replaced"
         cli("relabel", "--db", store.path)
         assert (store.ticks(trip).label("action") == 0).sum() == 50
         remove_correction(store.db, trip.id, "one")

@@ -39,7 +39,7 @@ def fleet(empty_fleet, database):
 
 def sign_in(page, fleet, fragment=""):
     page.goto(f"{fleet.url}/#{fragment}")
-    page.get_by_label("Paste your user token").fill(fleet.token(user="kim") + " ")
+    page.get_by_label("Paste your user token").fill(fleet.token(user="analyst-1") + " ")
     page.get_by_role("button", name="Sign in").click()
     page.locator(".bar").wait_for()
 
@@ -56,7 +56,7 @@ def test_only_the_login_page_answers_without_a_token(fleet):
 
 def test_a_session_is_for_our_own_pages_and_ends(empty_fleet):
     def start(client):
-        response = client.post("/session", headers=bearer(token := empty_fleet.token(user="kim")))
+        response = client.post("/session", headers=bearer(token := empty_fleet.token(user="analyst-1")))
         assert "HttpOnly" in response.headers["set-cookie"]
         assert token not in response.headers["set-cookie"]
         assert client.get("/api/v1/vehicles").status_code == 200
@@ -70,13 +70,13 @@ def test_a_session_is_for_our_own_pages_and_ends(empty_fleet):
         client.delete("/session")
         assert client.get("/api/v1/vehicles", headers=kept).status_code == 401
         start(client)
-        revoke_tokens(empty_fleet.engine, name="kim")
+        revoke_tokens(empty_fleet.engine, name="analyst-1")
         assert client.get("/api/v1/vehicles").status_code == 401
         start(client)
         with writing(empty_fleet.engine) as connection:
             connection.execute(sessions.sessions.update().values(expires=0))
         assert client.get("/api/v1/vehicles").status_code == 401
-        behind_proxy = bearer(empty_fleet.token(user="kim")) | {"Origin": "https://fleet.example.org"}
+        behind_proxy = bearer(empty_fleet.token(user="analyst-1")) | {"Origin": "https://fleet.example.org"}
         assert "Secure" in client.post("/session", headers=behind_proxy).headers["set-cookie"]
 
 
@@ -97,10 +97,10 @@ def test_signing_in_explains_refusals_and_an_empty_fleet_explains_itself(page, e
     expect(page).to_have_url(re.compile("/login$"))
 
     page.goto("about:blank")
-    page.goto(f"{empty_fleet.url}/login#token={empty_fleet.token(user='lee')}")
+    page.goto(f"{empty_fleet.url}/login#token={empty_fleet.token(user='analyst-2')}")
     expect(page.get_by_text("Never synced")).to_be_visible()
     assert "token" not in page.url
-    revoke_tokens(empty_fleet.engine, name="lee")
+    revoke_tokens(empty_fleet.engine, name="analyst-2")
     page.get_by_role("link", name="Trips").click()
     expect(page).to_have_url(re.compile("/login#/trips$"))
 
