@@ -58,6 +58,9 @@ class Progress:
     events: list[Event] = field(default_factory=list)
     ongoing: list[Event] = field(default_factory=list)  # not over yet, so for alerts and not for storing
 
+    def of(self, trip: Trip) -> "Progress":
+        return Progress(trip, self.ticks, self.segments, self.events, self.ongoing)
+
 
 class Labeller:
     """Labels one trip's ticks. The models start afresh after each gap."""
@@ -88,7 +91,7 @@ class Labeller:
         if len(ticks.objects):
             ticks.objects["attention"] = inference.object_attention
         travelled = sum([abs(speed) for speed in ticks.signal("speed").tolist() if speed == speed]) / TICK_HZ
-        self.trip = replace(self.trip, last_tick=int(ticks.numbers[-1]), distance=self.trip.distance + travelled)
+        self.trip = self.trip.but(last_tick=int(ticks.numbers[-1]), distance=self.trip.distance + travelled)
         events += unusual + self._events.process(ticks)
         self._unsegmented.append(ticks)
         segments = self._segment() if sum(map(len, self._unsegmented)) >= SEGMENTED_TOGETHER else []

@@ -1,6 +1,6 @@
 """The values that pass between the parts: packets, samples, ticks, segments, events and trips."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise
 from typing import Any, Literal, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_agent.arrays import unknown
 from edge_agent.vocabulary import MISSING, TICK_HZ, Source
 
 Floats = NDArray[np.float64]
@@ -21,10 +22,11 @@ OBJECT = np.dtype(
     [("tick", "i8"), ("track", "i8"), ("category", "i8")]
     + [(name, "f8") for name in ("x1", "y1", "x2", "y2", "score", "distance", "attention")]
 )
+_NO_OBJECTS = np.empty(0, OBJECT)
 
 
 def no_objects() -> Objects:
-    return np.empty(0, OBJECT)
+    return _NO_OBJECTS
 
 
 def join_objects(parts: Sequence[Objects]) -> Objects:
@@ -33,23 +35,10 @@ def join_objects(parts: Sequence[Objects]) -> Objects:
     return np.concatenate(filled) if filled else no_objects()
 
 
-def all_true(flags: Flags) -> bool:
-    """A tenth of the cost of `flags.all()` on a live tick's few values, and no more on many."""
-    return 0 not in flags.tobytes()
-
-
-def any_true(flags: Flags) -> bool:
-    return 1 in flags.tobytes()
-
-
-def clipped(values: Floats, low: float, high: float) -> Floats:
-    return np.asarray(np.minimum(np.maximum(values, low), high))
-
-
 def tick_at_or_after(times: Floats | float) -> Ints:
     """The first tick that may use a sample. Tick n is at n / 10 s on the samples' own time axis."""
     # Whole microseconds, so that a sample at 0.3 s belongs to tick 3 however the float was rounded.
-    return np.asarray(-(-np.rint(np.multiply(times, 1e6)).astype(np.int64) // (1_000_000 // TICK_HZ)))
+    return np.asarray(np.ceil(np.rint(times * 1e6) / (1e6 / TICK_HZ)), np.int64)
 
 
 class Packet(NamedTuple):
@@ -97,11 +86,11 @@ class Ticks:
         return len(self.numbers)
 
     def signal(self, name: str) -> Floats:
-        return self.signals[name] if name in self.signals else np.full(len(self), np.nan)
+        return self.signals[name] if name in self.signals else unknown(len(self.numbers))
 
-    def table(self, names: Iterable[str]) -> Floats:
+    def table(self, names: Sequence[str]) -> Floats:
         """A row for each of these signals."""
-        return np.array(list(map(self.signal, names)), float)
+        return np.concatenate(list(map(self.signal, names)), dtype=float).reshape(len(names), len(self.numbers))
 
     def label(self, kind: str) -> Ints:
         return self.labels[kind] if kind in self.labels else np.full(len(self), MISSING)
@@ -129,8 +118,9 @@ class Ticks:
 
     @staticmethod
     def join(blocks: Sequence["Ticks"]) -> "Ticks":
-        if not blocks:
-            return Ticks(np.empty(0, np.int64))
+        blocks = [block for block in blocks if len(block.numbers)] or blocks[:1]
+        if len(blocks) <= 1:
+            return blocks[0] if blocks else Ticks(np.empty(0, np.int64))
         names = dict.fromkeys(chain.from_iterable(block.signals for block in blocks))
         kinds = dict.fromkeys(chain.from_iterable(block.labels for block in blocks))
         return Ticks(
@@ -191,6 +181,12 @@ class Trip:
     distance: float = 0.0  # m
     closed: bool = False
     proving_ground: bool = False  # its events raise no alert, and it gets no score
+
+    def but(self, **changes: Any) -> "Trip":
+        """`dataclasses.replace` without its checks, for what happens at every tick."""
+        trip = object.__new__(Trip)
+        vars(trip).update(vars(self), **changes)
+        return trip
 
     @property
     def duration(self) -> float:

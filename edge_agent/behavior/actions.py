@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from edge_agent.records import Flags, Floats, Ints, Ticks, all_true, any_true
+from edge_agent.arrays import all_true, any_true
+from edge_agent.records import Flags, Floats, Ints, Ticks
 from edge_agent.vocabulary import ACTIONS, MISSING
 
 # The causal half of a Hamming window: this tick weighs most, and the one 1.9 s earlier least.

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from edge_agent.arrays import any_true
 from edge_agent.behavior.colors_input import COLUMNS, ENGINE, WINDOW, ColorManifest, Scaling, columns, windows
 from edge_agent.behavior.palette import pack
 from edge_agent.behavior.unusual import UnusualDriving
 from edge_agent.config import Runtime
 from edge_agent.inference.manifest import ModelFolder
-from edge_agent.records import Event, Ints, Singles, Ticks, any_true
+from edge_agent.records import Event, Ints, Singles, Ticks
 from edge_agent.vocabulary import MISSING
 
 NETWORK, FLOAT_NETWORK = "dsae", "dsae_float"

@@ -5,8 +5,9 @@ from typing import Final, Literal
 import numpy as np
 from pydantic import BaseModel, Field, field_validator
 
+from edge_agent.arrays import any_true
 from edge_agent.inference.manifest import Manifest
-from edge_agent.records import Floats, Singles, Ticks, any_true
+from edge_agent.records import Floats, Singles, Ticks
 
 Recipe = Literal["anchored", "paper"]
 

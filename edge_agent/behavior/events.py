@@ -31,10 +31,13 @@ class EventStage:
         }
         self._forces = Forces(limits)
         self._swerves: list[int] = []  # the ticks beyond the swerving limit
+        self._under_way = False
 
     @property
     def ongoing(self) -> list[Event]:
         """The events that are certain and still going on, as they stand."""
+        if not self._under_way:
+            return []
         return self._without_swerves([event for one in self._episodes.values() if (event := one.ongoing)])
 
     def process(self, ticks: Ticks) -> list[Event]:
@@ -43,7 +46,10 @@ class EventStage:
             levels["tailgating"] = self._closeness(ticks)
         if "swerving" in levels:
             self._swerves += ticks.numbers[levels["swerving"].sure].tolist()
+        if not levels and not self._under_way:
+            return []
         ended = [event for kind, one in self._episodes.items() for event in one.process(ticks, levels.get(kind))]
+        self._under_way = any(one.under_way for one in self._episodes.values())
         return self._without_swerves(ended)
 
     def finish(self) -> list[Event]:

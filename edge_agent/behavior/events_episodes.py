@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.records import Event, Flags, Floats, Ticks, any_true
+from edge_agent.arrays import any_true
+from edge_agent.records import Event, Flags, Floats, Ticks
 from edge_agent.vocabulary import TICK_HZ
 
 
@@ -45,13 +46,17 @@ class Episodes:
         self._open: _Stretch | None = None
 
     @property
+    def under_way(self) -> bool:
+        return bool(self._open or self._stretch)
+
+    @property
     def ongoing(self) -> Event | None:
         going_on = self._open and self._stretch and self._open.last == self._stretch.last
         return self._event(self._open) if self._open and going_on else None
 
     def process(self, ticks: Ticks, level: Level | None) -> list[Event]:
         """Takes None for a level that is known to be low."""
-        if level is None and not (self._open or self._stretch):
+        if level is None and not self.under_way:
             return []
         first, newest = int(ticks.numbers[0]), int(ticks.numbers[-1])
         events = []

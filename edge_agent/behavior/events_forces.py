@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edge_agent.arrays import all_true, any_true
 from edge_agent.behavior.events_episodes import Level
 from edge_agent.config.coaching import Limits
-from edge_agent.records import Floats, Ticks, all_true, any_true
+from edge_agent.records import Floats, Ticks
 from edge_agent.vocabulary import GRAVITY, TICK_HZ
 
 RELEASE = 0.7  # of the limit

@@ -9,7 +9,8 @@ from typing import Final
 
 import numpy as np
 
-from edge_agent.records import Floats, Ints, clipped
+from edge_agent.arrays import clipped
+from edge_agent.records import Floats, Ints
 
 STOPPED_SPEED: Final = 0.3  # m/s
 FAST_SPEED: Final = 16.7  # m/s

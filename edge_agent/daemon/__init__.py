@@ -15,6 +15,7 @@ from edge_agent.errors import UserError
 from edge_agent.status import answering
 
 TICK_MARGIN_S = 0.0005  # so that the loop wakes just after a tick is due, never just before
+LOOK_S = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -32,12 +33,14 @@ def run(config_file: Path) -> None:
         gc.freeze()  # a full collection would otherwise go through every module, in the middle of a tick
         systemd.ready()
         running.callback(systemd.stopping)
-        due = time.monotonic()
+        due = look_at = time.monotonic()
         while not stopping.is_set():
-            if not loop.writer.is_alive():
-                raise UserError(f"{config.database}: the thread that stores trips has stopped")
             loop.turn(due)
-            systemd.feed(now := time.monotonic())
-            systemd.describe(loop.summary())
+            if (now := time.monotonic()) >= look_at:
+                look_at = now + LOOK_S
+                if not loop.writer.is_alive():
+                    raise UserError(f"{config.database}: the thread that stores trips has stopped")
+                systemd.describe(loop.summary())
+            systemd.feed(now)
             due = now + -now % loop.period + TICK_MARGIN_S
             time.sleep(due - now)

@@ -121,9 +121,10 @@ class Agent:
     def _hear(self, now: float, packets: Mapping[str, list[Packet]]) -> list[Series]:
         decoded = self._decoders.decode(packets)
         for name, series in decoded.items():
-            for one in series:
+            if series:
                 self.heard[name] = now
-                self.samples[name, one.signal] += len(one.times)
+            for _, signal, times, _ in series:
+                self.samples[name, signal] += len(times)
         return all_series(decoded)
 
     def _record(
@@ -221,9 +222,7 @@ class Agent:
     def _dated(self, progress: Iterable[Progress]) -> list[Progress]:
         clock, offset = self.clock.dating
         known: dict[str, Any] = {"clock": clock, "driver": self.driver, "proving_ground": self.proving_ground}
-        dated = [
-            replace(one, trip=replace(one.trip, start=round(one.trip.start + offset, 1), **known)) for one in progress
-        ]
+        dated = [one.of(one.trip.but(start=round(one.trip.start + offset, 1), **known)) for one in progress]
         if dated:
             self.trip = dated[-1].trip
             dated[-1].events.extend(self._gaps.take(self.origin, self.trip.last_tick))

@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Iterable
 from datetime import datetime, timezone
+from functools import cache
 from pathlib import Path
 
 from edge_agent.records import Series
@@ -13,7 +14,6 @@ from edge_agent.vocabulary import UTC
 # A clock outside these was never set, or was set from a receiver's glitch.
 EARLIEST, LATEST = (datetime(year, 1, 1, tzinfo=timezone.utc).timestamp() for year in (2026, 2100))
 DRIFT_S = 0.2
-_THIS_PROCESS = str(uuid.uuid4())
 
 
 def is_plausible(unix_time: float) -> bool:
@@ -22,11 +22,15 @@ def is_plausible(unix_time: float) -> bool:
 
 def this_boot() -> str:
     """Names the monotonic clock's zero, which a restart of the agent leaves alone and a suspend moves."""
+    return f"{_boot_id()}+{round(time.clock_gettime(time.CLOCK_BOOTTIME) - time.monotonic())}"
+
+
+@cache
+def _boot_id() -> str:
     try:
-        boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
     except OSError:
-        return _THIS_PROCESS
-    return f"{boot}+{round(time.clock_gettime(time.CLOCK_BOOTTIME) - time.monotonic())}"
+        return str(uuid.uuid4())
 
 
 class Clock:

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
 PARKED_TURN_S = 0.5  # nothing is lost: a trip starts with all that arrived since the turn before
 STUCK_S = 5.0
 UNSET_CLOCK = "not set, so trips have no date until GPS or NTP gives one"
+NOTHING = Entry()
 NOTICES = {
     "heat": Notice("Computer too hot", while_moving=True),
     "database": Notice("Not saving: disk problem", tone="bad", while_moving=True),
@@ -87,7 +88,7 @@ class Loop:
         self.orders.update()
         agent, seen = self.agent, self.sight.take()
         now, packets = self._inbox.take()
-        if (entry := agent.step(now, datetime.now(timezone.utc).timestamp(), packets, seen)) != Entry():
+        if (entry := agent.step(now, datetime.now(timezone.utc).timestamp(), packets, seen)) != NOTHING:
             self.writer.put(entry)
         self._switching.update(now, packets)
         if self._privacy.update(entry.progress) and self.uploader:

@@ -16,6 +16,8 @@ RETRY_S = (0.25, 2.0)  # first and longest wait before reopening
 STOP_TIMEOUT_S = 3.0
 OPENING = "still opening"
 
+_new_tuple = tuple.__new__  # a third of the cost of Packet's own constructor, which runs for every frame
+
 log = logging.getLogger(__name__)
 
 
@@ -32,7 +34,7 @@ class Inbox:
         with self._lock:
             now, waiting = time.monotonic(), self._waiting[name]
             kept = arrivals[: MAX_WAITING - len(waiting)]
-            waiting += [Packet(now, data, address) for data, address in kept]
+            waiting += [_new_tuple(Packet, (now, data, address)) for data, address in kept]
             self.received[name] += len(arrivals)
             self.dropped[name] += len(arrivals) - len(kept)
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge_agent.records import Floats, Ints, Series, all_true, tick_at_or_after
+from edge_agent.arrays import all_true
+from edge_agent.records import Floats, Ints, Series, tick_at_or_after
 from edge_agent.vocabulary import IMU_ACCEL, IMU_GYRO, SIGNALS, UTC, Source
 
 MAX_TIME_S = 1e12  # keeps microseconds within 64 bits

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from edge_agent.arrays import all_true
 from edge_agent.fusion.backlog import Backlog
 from edge_agent.fusion.calibration import dump_calibration, load_calibration
 from edge_agent.fusion.motion import OUTPUTS, Motion
 from edge_agent.fusion.resample import NEVER, Resampler
-from edge_agent.records import Series, Ticks, all_true
+from edge_agent.records import Series, Ticks
 from edge_agent.vocabulary import IMU_ACCEL, IMU_GYRO, TRIP_GAP_TICKS, UNBIASED
 
 IMU = frozenset((*IMU_ACCEL, *IMU_GYRO))
@@ -69,7 +70,8 @@ class Fusion:
         table = np.concatenate([held.values, self._motion.process(numbers, held, rows)])
         rows = rows | dict(zip(OUTPUTS, range(len(rows), len(table)), strict=True))
         known = table == table
-        if not all_true(kept := np.logical_or.reduce(known[list(rows.values())])):  # nothing but rejected fixes
+        if not all_true(known[rows["speed"]]):
+            kept = known[list(rows.values())].any(axis=0)  # a tick may have had nothing but rejected fixes
             numbers, table = numbers[kept], table[:, kept]
         present = np.logical_or.reduce(known, axis=1).tolist()
         self._has_imu = self._has_imu or any(present[rows[name]] for name in IMU.intersection(rows))

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge_agent.arrays import all_true, any_true, unknown
 from edge_agent.fusion.backlog import Batch, Channel
-from edge_agent.records import Floats, Ints, all_true, any_true
+from edge_agent.records import Floats, Ints
 from edge_agent.vocabulary import IMU_ACCEL, IMU_GYRO
 
 # Holds and periods are in ticks.
@@ -60,8 +61,8 @@ class Resampler:
         values, times, holds = self._hold(batch, numbers)
         stale = np.isnan(values)
         best, ticks = self._sources[:, :1], np.arange(len(numbers))
-        flaws = np.where(stale, 2, holds > SLOW_HOLD)
-        if any_true(flaws[self._contested] > 0):
+        if any_true((stale | (slow := holds > SLOW_HOLD))[self._contested]):
+            flaws = np.where(stale, 2, slow)
             best = np.take_along_axis(self._sources, flaws[self._sources].argmin(axis=1), axis=1)
         if any_true(stale) and any_true(empty := np.logical_and.reduce(stale)):
             best, ticks = np.broadcast_to(best, (len(best), len(ticks)))[:, ~empty], ticks[~empty]
@@ -97,7 +98,7 @@ class Resampler:
             batch = Batch._make(column[current] for column in batch)
         size = shape[0] * shape[1]
         cells = batch.channels * shape[1] + np.maximum(batch.ticks - origin, GAPS + 1)
-        values, times = np.zeros(size), np.full(size, np.nan)
+        values, times = np.zeros(size), unknown(size)
         values[cells], times[cells] = batch.values, batch.times  # the last of a cell's samples stays
         means = np.bincount(cells, batch.values, size) / np.maximum(np.bincount(cells, minlength=size), 1)
         table = np.where(self._averaged, means.reshape(shape), values.reshape(shape))

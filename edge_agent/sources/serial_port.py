@@ -6,6 +6,7 @@ import select
 import termios
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
 import serial
 
@@ -28,7 +29,11 @@ OPEN_FAILURES = {
 
 def read_waiting(port: serial.Serial, timeout: float) -> bytes:
     """All that waits, or else the first to come. pyserial's own read has to be told how much."""
-    if not select.select([descriptor := port.fileno()], [], [], timeout)[0]:
+    descriptor = port.fileno()
+    with suppress(BlockingIOError):  # a socket's way to have nothing; a terminal gives no bytes
+        if data := os.read(descriptor, MAX_READ_BYTES):
+            return data
+    if not select.select([descriptor], [], [], timeout)[0]:
         return b""
     if not (data := os.read(descriptor, MAX_READ_BYTES)):
         raise OSError("the port was closed at its other end")

@@ -5,7 +5,8 @@ from typing import Final
 
 import numpy as np
 
-from edge_agent.records import Floats, Ints, Singles, Ticks, any_true, clipped
+from edge_agent.arrays import any_true, clipped
+from edge_agent.records import Floats, Ints, Singles, Ticks
 from edge_agent.vocabulary import ACTIONS, STEP_HZ, TICKS_PER_STEP
 
 STANDING: Final = 0.5  # m/s

@@ -4,6 +4,7 @@ from typing import Final, NamedTuple
 
 import numpy as np
 
+from edge_agent.arrays import unknown
 from edge_agent.behavior.infer import mask
 from edge_agent.behavior.infer.features import HISTORY, features, motion, no_history, step_rows
 from edge_agent.behavior.infer.model import InferModel
@@ -49,8 +50,8 @@ class InferStage:
         # A lone odd tick is every second call in the car, and only repeats the step before.
         if len(ticks) == 0 or (len(ticks) == 1 and ticks.numbers[0] % TICKS_PER_STEP):
             intention, attention = self._last
-            unscored = np.full(len(ticks.objects), np.nan)
-            return Inference(np.full(len(ticks), intention), np.where(watched, attention, MISSING), unscored)
+            intentions = np.array([intention] * len(ticks), np.int64)
+            return Inference(intentions, np.where(watched, attention, MISSING), unknown(len(ticks.objects)))
         steps = self.steps(ticks, watched)
         intentions = self._steady_intention.process(self._probabilities(steps), steps.motion, steps.signals)
         index = (ticks.numbers % TICKS_PER_STEP == 0).cumsum()
@@ -71,7 +72,7 @@ class InferStage:
 
         scene = np.zeros((len(signals), self._model.manifest.scene_size), np.float32)
         attention = np.full(len(signals), NO_ATTENTION)
-        object_attention = np.full(len(ticks.objects), np.nan)
+        object_attention = unknown(len(ticks.objects))
         frames = watched[rows].nonzero()[0]
         for first in range(0, len(frames), FRAMES_AT_ONCE):
             seen = frames[first : first + FRAMES_AT_ONCE]

@@ -5,8 +5,9 @@ from typing import Final
 import numpy as np
 from pydantic import BaseModel
 
+from edge_agent.arrays import any_true
 from edge_agent.behavior.infer.features import CROSSED, OFFSET, SPEED, STANDING, TURNED, TURNED_UNIT, WOUND, YAW
-from edge_agent.records import Floats, Ints, Singles, any_true
+from edge_agent.records import Floats, Ints, Singles
 from edge_agent.vocabulary import ATTENTIONS, INTENTIONS
 
 FOLLOWING: Final = INTENTIONS.index("following")

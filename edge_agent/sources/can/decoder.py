@@ -6,7 +6,8 @@ from math import inf, nan
 
 import numpy as np
 
-from edge_agent.records import Flags, Floats, Ints, Packet, Series, all_true, any_true
+from edge_agent.arrays import all_true, any_true
+from edge_agent.records import Flags, Floats, Ints, Packet, Series
 from edge_agent.sources.can.frames import Frames
 from edge_agent.sources.can.steering import SteeringZero
 from edge_agent.vehicles import Profile
@@ -35,10 +36,10 @@ class MessageReader:
         self._length = max(field.end for field in {*measurements, *self._multiplexers} if field.branch is None)
         self._ends = {f: max([f.end, *(branch.multiplexer.end for branch in f.branches)]) for f in measurements}
 
-    def read(self, frames: Frames, words: Words, readings: Block) -> None:
+    def read(self, frames: Frames, words: Words, shortest: int, readings: Block) -> None:
         """Adds to `readings`."""
         rows = frames.carrying(self._message).nonzero()[0]
-        if any_true(short := frames.lengths[rows] < self._length):
+        if shortest < self._length and any_true(short := frames.lengths[rows] < self._length):
             self.rejected += int(short.sum())
             rows = rows[~short]
         if not len(rows):
@@ -103,9 +104,9 @@ class FrameDecoder:
 
     def decode_frames(self, frames: Frames) -> list[Series]:
         readings: Block = {}
-        words = Words(frames.payloads)
+        words, shortest = Words(frames.payloads), min(frames.lengths.tolist(), default=0)
         for reader in self._readers:
-            reader.read(frames, words, readings)
+            reader.read(frames, words, shortest, readings)
         series = []
         for signal, preferred in self._preferred.items():
             if signal.inputs[0] in readings and len((found := self._combine(signal, readings))[0]):

@@ -1,5 +1,6 @@
 """Blocks of CAN frames as arrays."""
 
+import struct
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -12,6 +13,7 @@ from edge_agent.records import Flags, Floats, Ints
 from edge_agent.vehicles.messages import MAX_FRAME_BYTES, Message, Payloads
 
 Wanted = Callable[[int], bool]  # by address
+_PADDERS = {width: struct.Struct(f"{width}s").pack for width in (8, MAX_FRAME_BYTES)}
 
 
 def wanted_by(messages: Iterable[Message]) -> Wanted:
@@ -31,7 +33,8 @@ class Frames:
     def of(times: Any, addresses: Any, data: Sequence[bytes], channels: Any = None) -> "Frames":
         sizes = list(map(len, data))
         width = 8 if max(sizes, default=0) <= 8 else MAX_FRAME_BYTES
-        lengths, payloads = np.array(sizes, np.int64), np.array(data, f"S{width}").view(np.uint8).reshape(-1, width)
+        padded = b"".join(map(_PADDERS[width], data))
+        lengths, payloads = np.array(sizes, np.int64), np.frombuffer(padded, np.uint8).reshape(-1, width)
         names = np.zeros(len(data), "U1") if channels is None else np.asarray(channels, np.str_)
         return Frames(np.asarray(times, np.float64), np.asarray(addresses, np.int64), lengths, payloads, names)
 
