@@ -1,6 +1,6 @@
 """What the real daemon costs in real time, parked and then driving: CPU, and the bytes that reach the device.
 
-    python tools/wear.py FOLDER [--minutes 10]
+    python tools/wear.py FOLDER [--minutes 10] [--camera VIDEO]
 
 FOLDER must be on a file system that nothing else writes to, such as ext4 on a loop device. The device's own counter
 includes the file system's journal. The car is simulated on pseudo-terminals, and uploads to a server on loopback.
@@ -28,12 +28,13 @@ PARKED_S = 60
 
 
 def counters(folder: Path, pid: int) -> np.ndarray:
-    """Seconds, seconds of CPU, and MB written."""
+    """Seconds, seconds of CPU, and MB written apart from video clips."""
     os.sync()
     device = folder.stat().st_dev
     sectors = int(Path(f"/sys/dev/block/{os.major(device)}:{os.minor(device)}/stat").read_text().split()[6])
     ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
-    return np.array([time.monotonic(), ticks / os.sysconf("SC_CLK_TCK"), sectors * 512 / 1e6])
+    video = sum(clip.stat().st_size for clip in folder.glob("*.clips/*/*"))
+    return np.array([time.monotonic(), ticks / os.sysconf("SC_CLK_TCK"), (sectors * 512 - video) / 1e6])
 
 
 def measure(name: str, messages: rig.Schedule, folder: Path, pid: int) -> None:
@@ -55,6 +56,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--minutes", type=float, default=10)
+    parser.add_argument("--camera", type=Path, help="played over and over to the detector that `models fetch` gets")
     options, ports, profile = parser.parse_args(), [rig.Port() for _ in range(3)], load_profile("toyota_rav4")
 
     def schedule(drive: dict[str, np.ndarray]) -> rig.Schedule:
@@ -66,7 +68,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, fleet_server(Path(scratch, "fleet")) as sync:
         config = Path(scratch, "agent.toml")
         text = f'database = "{options.folder.absolute()}/agent.db"\n{rig.configuration("toyota_rav4", *ports)}[sync]\n'
-        config.write_text(text + "".join(f'{key} = "{value}"\n' for key, value in sync.items()))
+        text += "".join(f'{key} = "{value}"\n' for key, value in sync.items())
+        config.write_text(text + (f'[camera]\ndevice = "{options.camera.absolute()}"\n' if options.camera else ""))
         with subprocess.Popen([*EDGE_AGENT, "run", "--config", config]) as daemon:
             try:
                 chatter = (message for message in schedule(parked) if message[1] is not ports[0])
