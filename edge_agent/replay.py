@@ -48,6 +48,7 @@ class Recording:
         self._header = raw.read_header(self._raw[0]) if self._raw else None
         vehicle = config.vehicle or (self._header.vehicle if self._header else None)
         latest = raw.read_header(self._raw[-1]) if self._raw else None  # a driver may be picked during the trip
+        self._utc_offset = latest.utc_offset if latest else 0
         self.driver = config.driver or (latest.driver if latest else None)
         self._coaching = latest.coaching if latest and "coaching" not in config.model_fields_set else config.coaching
         self._profile = load_profile(vehicle) if vehicle else None
@@ -79,8 +80,7 @@ class Recording:
         # A video has no clock of its own, so its offset counts from the start of the other files.
         first = list(itertools.islice(blocks, 1))
         start = start_of(first[0]) if first else 0.0
-        utc_offset = raw.utc_offset(self._raw) if self._raw else 0
-        self.video_starts = {file.path: start + self._offsets[file] + utc_offset for file in self._videos}
+        self.video_starts = {file.path: start + self._offsets[file] + self._utc_offset for file in self._videos}
         streams = {
             file: shifted(camera.read_video(file.path, self._camera), start + self._offsets[file])
             for file in self._videos
@@ -95,7 +95,7 @@ class Recording:
         def new_trip(start: float) -> Trip:
             return Trip(
                 id=str(uuid.UUID(_fingerprint([self.id, next(count)]))),
-                start=round(start + (raw.utc_offset(self._raw) if self._raw else 0), 1),
+                start=round(start + self._utc_offset, 1),
                 vehicle=self._profile.name if self._profile else None,
                 driver=self.driver,
                 models=self._detector(),

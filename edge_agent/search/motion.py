@@ -20,14 +20,14 @@ _FASTEST: Final = 300  # m/s, which still fits 16 bits
 _FARTHEST: Final = 2**30
 
 
-def motion_of(segments: SegmentTable, seconds: int) -> NDArray[np.int32]:
+def motion_of(segments: SegmentTable, seconds: range) -> NDArray[np.int32]:
     """(X, Y, SPEED, FRAME) × second, at the middle of the second. Takes each segment to be driven at an even speed."""
-    motion = np.zeros((4, seconds), np.int32)
+    motion = np.zeros((4, len(seconds)), np.int32)
     if not len(segments):
         motion[SPEED] = NO_SPEED
         return motion
     rows = segments.rows
-    ticks = np.arange(TICK_HZ // 2, seconds * TICK_HZ, TICK_HZ)
+    ticks = np.arange(seconds.start, seconds.stop) * TICK_HZ + TICK_HZ // 2
     row = np.searchsorted(rows["first_tick"], ticks, "right") - 1
     first, last = rows["first_tick"][row], rows["last_tick"][row]
     covered = (first <= ticks) & (ticks <= last)

@@ -24,11 +24,11 @@ _STEERS = np.array([{"left": 1, "right": -1}.get(name.split("_")[0], 0) for name
 _TURNS = np.array([{"left_turn": 1, "right_turn": -1, "u_turn": _EITHER_WAY}.get(name, 0) for name in INTENTIONS] + [0])
 
 
-def priorities(trip_id: str, timeline: Timeline, motion: NDArray[np.int32]) -> NDArray[np.uint16]:
-    """For each clip of the trip, a number below PRIORITIES. The higher one wins a tie."""
+def priorities(trip_id: str, timeline: Timeline, motion: NDArray[np.int32], first: int) -> NDArray[np.uint16]:
+    """For each clip from the trip's second `first` on, a number below PRIORITIES. The higher one wins a tie."""
     degrees = np.rint(sliding_window_view(_turning(timeline, motion), CLIP_SECONDS).sum(axis=1))
     turning = np.minimum(_SHUFFLED + degrees, PRIORITIES - 1)
-    return np.where(degrees > 0, turning, _shuffle(trip_id, len(degrees))).astype(np.uint16)
+    return np.where(degrees > 0, turning, _shuffle(trip_id, first, len(degrees))).astype(np.uint16)
 
 
 def _turning(timeline: Timeline, motion: NDArray[np.int32]) -> Floats:
@@ -49,9 +49,9 @@ def _turning(timeline: Timeline, motion: NDArray[np.int32]) -> Floats:
     return degrees
 
 
-def _shuffle(trip_id: str, count: int) -> Floats:
+def _shuffle(trip_id: str, first: int, count: int) -> Floats:
     """A hash of trip and second, so that the first results sample the fleet and not one trip."""
-    hashes = np.arange(count, dtype=np.uint32) + np.uint32(zlib.crc32(trip_id.encode()))
+    hashes = np.arange(first, first + count, dtype=np.uint32) + np.uint32(zlib.crc32(trip_id.encode()))
     for _ in range(2):
         hashes = (hashes ^ (hashes >> 16)) * np.uint32(0x45D9F3B)
     # On a log scale the best values are rare, so that few clips still tie even among millions.

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Final
 
@@ -33,17 +34,24 @@ class Track:
         return int(self.labels.shape[1])
 
     @staticmethod
-    def of(trip_id: str, timeline: Timeline, segments: SegmentTable) -> "Track":
+    def of(trip_id: str, timeline: Timeline, segments: SegmentTable, first: int = 0) -> "Track":
+        """`first` is the second of the trip at which the timeline starts."""
         seconds = len(timeline.action) // STEP_HZ
         labels = np.vstack([getattr(timeline, kind)[: seconds * STEP_HZ].reshape(seconds, STEP_HZ).T for kind in KINDS])
         clips = np.empty(max(seconds - CLIP_SECONDS + 1, 0), CLIP)
         if len(clips):
-            motion = motion_of(segments, seconds)
+            motion = motion_of(segments, range(first, first + seconds))
             middles = motion[:, CLIP_SECONDS // 2 :][:, : len(clips)]
             clips["longitude"], clips["latitude"] = np.where(middles[FRAME] == GEOGRAPHIC, middles[[X, Y]], NO_PLACE)
             clips["speed"] = middles[SPEED]
-            clips["priority"] = priorities(trip_id, timeline, motion)
+            clips["priority"] = priorities(trip_id, timeline, motion, first)
         return Track(labels, clips)
+
+    @staticmethod
+    def join(pieces: Sequence["Track"]) -> "Track":
+        if len(pieces) == 1:
+            return pieces[0]
+        return Track(np.hstack([piece.labels for piece in pieces]), np.concatenate([piece.clips for piece in pieces]))
 
     def to_bytes(self) -> bytes:
         return _HEADER.pack(_FORMAT, len(self.clips)) + self.clips.tobytes() + zlib.compress(self.labels.tobytes())

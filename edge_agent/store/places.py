@@ -1,6 +1,7 @@
 """How each stretch of road was driven, indexed by where it is."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 import numpy as np
 
@@ -25,13 +26,13 @@ CREATE INDEX places_by_trip ON place_data (trip_key)
 """
 
 
-def read_track(db: Database, key: int, step: int) -> Floats:
-    """Rows of tick, latitude, longitude, speed and yaw rate, for every `step`th tick that has a speed."""
+def read_track(db: Database, key: int, step: int, at_once: int) -> Iterator[Floats]:
+    """Blocks of rows of tick, latitude, longitude, speed and yaw rate, for every `step`th tick that has a speed."""
     names = ("latitude", "longitude", "speed", "yaw_rate")
     query = f"SELECT tick, {', '.join(names)} FROM tick_data WHERE trip_key = ? AND tick % ? = 0 AND speed NOT NULL"
-    rows = np.fromiter(db.execute(query + " ORDER BY tick", [key, step]), np.dtype((float, 5)))
-    track: Floats = rows / [1, *(10 ** SIGNALS[name].decimals for name in names)]
-    return track
+    rows = db.conn.execute(query + " ORDER BY tick", [key, step])
+    while len(block := np.fromiter(islice(rows, at_once), np.dtype((float, 5)))):
+        yield block / [1, *(10 ** SIGNALS[name].decimals for name in names)]
 
 
 def add_places(db: Database, key: int, cells: Ints, places: Floats) -> Ints:

@@ -1,4 +1,5 @@
 import itertools
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -95,3 +96,39 @@ def test_trips_without_position_or_movement_have_no_places(drive):
     assert drive(Ticks(np.arange(5), {"yaw_rate": np.zeros(5)})) == []
     assert drive(road(speed=0)) == []
     assert drive.store.db["place_data"].count == 0
+
+
+def laps(seconds):
+    """With stops, a long wait and a loss of position."""
+    ticks = road(yaw_rate=4.0, seconds=seconds, stop_at=300)
+    ticks.signals["speed"][seconds * 4 : seconds * 6] = 0
+    ticks.signals["latitude"][seconds * 7 : seconds * 9] = np.nan
+    return ticks
+
+
+@pytest.mark.parametrize("at_once", [1, 2, 7, 150])
+def test_blocks_of_any_size_give_the_same(drive, monkeypatch, at_once):
+    def outcome():
+        events, stored = drive(laps(900)), drive.store.db.execute("SELECT * FROM place_data").fetchall()
+        drive.store.db.execute("DELETE FROM trips")
+        return events, [row[2:] for row in stored]
+
+    events, stored = outcome()
+    assert len(events) > 1
+    monkeypatch.setattr("edge_agent.passes.SAMPLES_AT_ONCE", at_once)
+    assert outcome() == (events, stored)
+
+
+def test_memory_does_not_grow_with_the_trip(drive, monkeypatch):
+    monkeypatch.setattr("edge_agent.passes.SAMPLES_AT_ONCE", 500)
+    monkeypatch.setattr("edge_agent.passes.CELL_ROWS", 4)
+    peaks = []
+    for seconds in (1500, 9000):
+        ticks = laps(seconds)
+        drive.store.append(trip := Trip(str(seconds), 0.0, last_tick=len(ticks) - 1), ticks)
+        with drive.store.transaction():
+            tracemalloc.start()
+            unusual_places(drive.store, trip)
+            peaks.append(tracemalloc.get_traced_memory()[1])
+            tracemalloc.stop()
+    assert peaks[1] < 1.3 * peaks[0]
