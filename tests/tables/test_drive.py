@@ -199,3 +199,26 @@ def test_slow_tables_overlap_even_if_they_share_no_second(cli, tmp_path):
     for first in (0, 1):
         (tmp_path / f"{first}.csv").write_text("time,speed\n" + "".join(f"{t},9\n" for t in range(first, 60, 2)))
     assert "--each" in cli("replay", *tmp_path.glob("*.csv"), "--db", tmp_path / "x.db", ok=False).stderr
+
+
+def timed(form, rows=200, start=1_532_610_000):
+    return "time,speed\n" + "".join(f"{form(start + row / 10)},{row / 10}\n" for row in range(rows))
+
+
+@pytest.mark.parametrize("count", [30, 60, 200, 40_000])
+def test_rows_that_share_whole_seconds_are_spread_over_them(read, count):
+    (signals, warnings), (clean, _) = read(timed(int, count)), read(timed("{:.1f}".format, count))
+    np.testing.assert_allclose(signals["speed"], clean["speed"], rtol=0, atol=1e-5)
+    assert "whole seconds" in warnings
+
+
+@pytest.mark.parametrize("form", ["{:.5E}".format, lambda time: int(time // 60 * 60)], ids=["exponent", "minutes"])
+def test_times_that_lost_their_digits_are_refused(read, form):
+    with pytest.raises(UserError, match=r"rows share the time 1532610000 s.*spreadsheet"):
+        read(timed(form, 2000))
+
+
+def test_rows_of_one_signal_each_and_repeated_rows_may_share_a_time(read):
+    rows = "".join(f"{time},{time},\n{time},,{900 + time}\n{time},,{900 + time}\n" for time in range(0, 300, 5))
+    signals, warnings = read("time,speed,engine_speed\n" + rows)
+    assert (signals["speed"][0].tolist(), warnings) == (list(range(0, 300, 5)), "")

@@ -8,6 +8,7 @@ from edge_agent.records import Samples, Series
 from edge_agent.sources.files import RecordingFile
 from edge_agent.sources.tables.blocks import ColumnReader, label_reader, read_blocks, require_rows
 from edge_agent.sources.tables.clock import Clock
+from edge_agent.sources.tables.coarse import refined
 from edge_agent.sources.tables.columns import Columns, is_export
 from edge_agent.sources.tables.layout import SUFFIXES, require_text
 from edge_agent.vehicles import Profile
@@ -32,7 +33,7 @@ def read(file: RecordingFile, profile: Profile | None, targets: bool = False) ->
         file, layout, clock, sorted(numeric - set(special)), special=special, decimal=columns.form.decimal
     )
     exported = is_export(layout)
-    for until, times, cells in require_rows(file, blocks):
+    for until, times, cells in require_rows(file, refined(file, blocks)):
         series = [Series("table", name, times, cells[column]) for name, column in labels.items()]
         for signal in signals:
             values = signal.values(cells)
