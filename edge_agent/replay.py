@@ -32,6 +32,8 @@ from edge_agent.store import Store
 from edge_agent.store.videos import remember_videos
 from edge_agent.vehicles import load_profile
 
+MAX_SUBSETS = 1024  # all those of ten files
+
 
 class Recording:
     """Files that are the streams or parts of one drive, or of several drives in a row."""
@@ -54,6 +56,12 @@ class Recording:
         self._profile = load_profile(vehicle) if vehicle else None
         self._digests = {file: digest(file) for file in self.files}
         self.id = _fingerprint(sorted(self._digests.values()))
+
+    def ids_without_some_files(self) -> Iterator[str]:
+        """What it would be known as if files had been forgotten; the fewest first."""
+        digests = sorted(self._digests.values())
+        fewer = (some for count in range(len(digests) - 1, 0, -1) for some in itertools.combinations(digests, count))
+        return map(_fingerprint, itertools.islice(fewer, MAX_SUBSETS))
 
     def bytes_read(self) -> int:
         return sum(file.position for file in self.files)
@@ -122,11 +130,15 @@ class Outcome(NamedTuple):
 def replay(store: Store, recording: Recording, models: Models, on_block: Callable[[], None] = lambda: None) -> Outcome:
     """One transaction: an error or Ctrl-C part of the way leaves the database as it was."""
     with store.transaction():
+        incomplete = [known for known in recording.ids_without_some_files() if store.recipe(known)]
         # Who drove is not in the files, so a replay with a new model must not forget it.
-        recording.driver = recording.driver or next((trip.driver for trip in store.trips(recording.id)), None)
+        drivers = (trip.driver for known in (recording.id, *incomplete) for trip in store.trips(known))
+        recording.driver = recording.driver or next(drivers, None)
         earlier, recipe = store.recipe(recording.id), recording.recipe(models)
         if earlier == recipe:
             return Outcome("unchanged", store.trips(recording.id))
+        for known in incomplete:
+            store.restart_recording(known, recipe="", files=[])
         store.restart_recording(recording.id, recipe, [file.path.name for file in recording.files])
         for progress in recording.label(models):
             record(store, progress, recording.id)
@@ -134,7 +146,7 @@ def replay(store: Store, recording: Recording, models: Models, on_block: Callabl
         if not (trips := store.trips(recording.id)):
             raise UserError(f"{recording.files[0]}: holds no usable measurement")
         remember_videos(store.db, recording.id, recording.video_starts)
-        return Outcome("replaced" if earlier else "added", trips)
+        return Outcome("replaced" if earlier or incomplete else "added", trips)
 
 
 def label_recording(paths: Sequence[Path], config: Config) -> list[tuple[Trip, Ticks]]:
@@ -147,5 +159,5 @@ def label_recording(paths: Sequence[Path], config: Config) -> list[tuple[Trip, T
     return trips
 
 
-def _fingerprint(parts: list[Any]) -> str:
+def _fingerprint(parts: Sequence[Any]) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]

@@ -35,6 +35,24 @@ def test_the_toyota_recording_gives_complete_ticks(cli, data, tmp_path):
     assert_matches_toyota_reference(rows, data)
 
 
+def test_a_replay_with_a_forgotten_file_replaces_the_one_without(cli, tmp_path):
+    car, other, db = (
+        write_town_table(tmp_path / "a.csv", 20),
+        write_town_table(tmp_path / "b.csv", 9),
+        tmp_path / "x.db",
+    )
+    cli("replay", car, other, "--each", "--driver", "driver-1", "--db", db)
+    start = float(export(cli, "ticks", db)[0]["time"])
+    (radar := tmp_path / "radar.csv").write_text(f"time,lead_distance\n{start + 1},30\n{start + 2},31\n")
+    assert "replaced" in cli("replay", car, radar, "--db", db).stdout
+    assert sorted((round(trip["duration"]), trip["driver"]) for trip in trips(cli, db)) == [
+        (9, "driver-1"),
+        (20, "driver-1"),
+    ]
+    assert "31.0" in {row["lead_distance"] for row in export(cli, "ticks", db)}
+    assert "unchanged" in cli("replay", radar, car, "--db", db).stdout
+
+
 def test_a_recording_is_known_by_its_content(cli, tmp_path):
     plain, db = write_town_table(tmp_path / "a.csv", 20), tmp_path / "x.db"
     (tmp_path / "b.csv.gz").write_bytes(gzip.compress(plain.read_bytes()))
