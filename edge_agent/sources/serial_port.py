@@ -1,6 +1,7 @@
 """A serial port that finds its device's baud rate."""
 
 import errno
+import fcntl
 import os
 import select
 import termios
@@ -38,6 +39,17 @@ def read_waiting(port: serial.Serial, timeout: float) -> bytes:
     if not (data := os.read(descriptor, MAX_READ_BYTES)):
         raise OSError("the port was closed at its other end")
     return data
+
+
+def locked(path: str) -> int:
+    """A descriptor that holds pyserial's lock on a port, for a port that another library opens."""
+    descriptor = os.open(path, os.O_RDONLY | os.O_NOCTTY | os.O_NONBLOCK)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        raise DeviceError(f"{path}: {OPEN_FAILURES[errno.EBUSY]}") from None
+    return descriptor
 
 
 class SerialDevice:

@@ -51,6 +51,20 @@ def test_slcan_listens_only_survives_noise_and_reports_unplugging():
     device.close()
 
 
+def test_a_second_reader_leaves_an_slcan_adapter_alone_until_the_first_is_done():
+    car, first = open_slcan("toyota_rav4")
+    sent(car)
+    second = CanDevice(first._config, load_profile("toyota_rav4"))
+    with pytest.raises(DeviceError, match="in use by another program"):
+        second.open()
+    second.close()
+    assert sent(car) == []
+    first.close()
+    second.open()
+    assert b"L" in sent(car)
+    second.close()
+
+
 def test_polling_waits_for_a_sign_of_life():
     car, device = open_slcan("obd2", poll_obd=True)
     device.read()

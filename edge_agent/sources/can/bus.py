@@ -1,6 +1,7 @@
 """A live CAN bus, through python-can."""
 
 import json
+import os
 import socket
 import subprocess
 import time
@@ -16,7 +17,7 @@ from edge_agent.sources.can.python_can import address_of, import_can
 from edge_agent.sources.can.slcan import SlcanParser
 from edge_agent.sources.device import READ_TIMEOUT_S, DeviceError
 from edge_agent.sources.pace import PERIODS_S, SERIAL_BYTES, Pace
-from edge_agent.sources.serial_port import read_waiting
+from edge_agent.sources.serial_port import locked, read_waiting
 from edge_agent.vehicles import Profile
 from edge_agent.vehicles.messages import EXTENDED, MAX_EXTENDED_ID, MAX_STANDARD_ID, OBD_REPLIES
 from edge_agent.vehicles.profile import messages_of
@@ -46,6 +47,7 @@ class CanDevice:
             choices = ", ".join(sorted(self._can.VALID_INTERFACES))
             raise UserError(f"can.interface = '{config.interface}' is not a python-can interface; use one of {choices}")
         self._bus: Any = None
+        self._lock: int | None = None
         self._slcan = SlcanParser()
         self._pace = Pace(POLLING_S if self._poller else BATCH_S)
         self._filtered = False
@@ -64,11 +66,16 @@ class CanDevice:
     def open(self) -> None:
         config = self._config
         try:
+            # First, since opening an adapter would silence it for a daemon that is reading it.
+            if config.interface == "slcan" and "://" not in config.channel:
+                self._lock = locked(config.channel.partition("@")[0])
             self._bus = self._can.Bus(config.channel, config.interface, ignore_config=True, **self._options())
             if config.interface == "socketcan":
                 self._bus.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, SOCKET_BYTES)
             self._filtered = False
             self._filter(self._poller is None)
+        except DeviceError:
+            raise
         except Exception as error:  # drivers raise anything, down to NameError for a missing vendor library
             self.close()
             raise DeviceError(f"cannot open {config.channel}: {error}. {self._fix()}") from error
@@ -94,6 +101,9 @@ class CanDevice:
                 bus.shutdown()
             if self._config.interface == "slcan":  # its shutdown gives up before closing the port
                 bus.serialPortOrig.close()
+        lock, self._lock = self._lock, None
+        if lock is not None:
+            os.close(lock)
 
     def notice_movement(self) -> None:
         """Another sensor says that the car moves, so it may be polled even behind a silent gateway. Any thread."""
