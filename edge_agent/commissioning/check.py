@@ -1,5 +1,6 @@
 """Checks an existing profile against a recording."""
 
+import difflib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from edge_agent.commissioning.names import wheel_of
-from edge_agent.commissioning.physics import Finding, Motion, judge, judge_all
+from edge_agent.commissioning.physics import JUDGING_ORDER, Finding, Motion, judge, judge_all
 from edge_agent.commissioning.survey import Survey
 from edge_agent.sources.files import RecordingFile
 from edge_agent.sources.recording import read_file
 from edge_agent.vehicles import Profile
 from edge_agent.vehicles.profile import CanSignal
+from edge_agent.vehicles.units import SIGNAL_UNITS
 
 
 class CheckedSignal(NamedTuple):
@@ -34,10 +36,19 @@ def check_profile(paths: Sequence[Path], profile: Profile) -> list[CheckedSignal
         values = motion[name]
         if np.isfinite(values).any():
             finding = findings.get(name) or judge(name, values, motion)
+            if name not in SIGNAL_UNITS and name != "gps_speed":
+                finding = _extra(name, [*mapped, *profile.signals])
             checked.append(CheckedSignal(finding, survey.rate(name), np.nanmin(values), np.nanmax(values)))
         else:
             checked.append(CheckedSignal(Finding(name, "unconfirmed", "absent from the recording, or never valid")))
     return checked
+
+
+def _extra(name: str, mapped: Sequence[str]) -> Finding:
+    unmapped = [signal for signal in JUDGING_ORDER if signal not in mapped]
+    meant = [signal for signal in unmapped if name in signal] or difflib.get_close_matches(name, unmapped, 1, 0.75)
+    hint = f"; did you mean {' or '.join(meant)}?" if meant else ""
+    return Finding(name, "unconfirmed", f"an extra signal, which is logged but not used{hint}")
 
 
 def _wheel_probes(profile: Profile) -> list[CanSignal]:

@@ -13,6 +13,7 @@ from edge_agent.vocabulary import GRAVITY, SIGNALS
 
 TRACK_M = 1.55
 MOVING = 1.0  # m/s
+FAINT = 0.3  # of a gentle drive's motion; below it, a right signal can be off by two
 # Slips that DBC files and profiles really have: a shifted bit or decimal point, or the wrong unit.
 _SLIPS = (2, 4, 10, 100)
 _UNIT_SLIPS = {"m/s": (3.6, 1.609344, 2.236936), "m/s²": (GRAVITY,), "deg/s": (57.29578,), "deg": (57.29578,)}
@@ -124,7 +125,9 @@ def _proportional(signal: str, fits: dict[str, Fit], least_spread: float, tolera
         if one.spread >= least_spread:
             size = _correction(signal, abs(one.gain), slack)
         else:  # a gentle drive only reveals gross errors, and noise in the reference lowers the gain
-            size = _correction(signal, abs(one.gain / one.r), max(slack, 1.5))
+            size = _correction(
+                signal, abs(one.gain / one.r), max(slack, 1.5 if one.spread >= FAINT * least_spread else 3)
+            )
         if one.spread >= least_spread or size != 1:
             scale, sized = scale * size, True
             name, best = (clear_name, one) if one.r * best.r > 0 else (name, best)

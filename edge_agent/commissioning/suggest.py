@@ -50,6 +50,12 @@ def suggest_profile(paths: Sequence[Path], dbc_paths: Sequence[Path]) -> str:
         ids = logs.describe_ids(logs.first_addresses(can_logs[0]))
         listed = ", ".join(map(str, dbc_paths))
         raise UserError(f"{can_logs[0]}: no frame carries a driving signal of {listed}; is it this car's DBC? {ids}")
+    found = {table[0].signal for table in tables}
+    if not (found & {"speed", "wheel_speed"} and found & {"yaw_rate", "steering_angle", "heading"}):
+        can_logs[0].warn(
+            f"only {', '.join(sorted(found))} found, and labelling needs a speed and a source of turning, unless a GPS "
+            "gives them. Is it this car's DBC, and the right bus?"
+        )
     checked = f"Suggested from {len(survey) / TICK_HZ:.0f} s of {paths[0].name}"
     lines = [
         "# Written by `edge-agent vehicle suggest`. Read each doubt before relying on that signal.",
@@ -67,7 +73,7 @@ def suggest_profile(paths: Sequence[Path], dbc_paths: Sequence[Path]) -> str:
             f"[[signals.{best.signal}]]" if repeated else f"[signals.{best.signal}]",
             *_table(best, proposals[1:4], dbcs),
         ]
-    if missing := [signal for signal, found in ranked.items() if not found]:
+    if missing := [signal for signal in ranked if not ranked[signal]]:
         lines += ["", *_comment(f"Not found: {', '.join(missing)}. `edge-agent vehicle signals DBC` lists the names.")]
     return "\n".join(lines) + "\n"
 

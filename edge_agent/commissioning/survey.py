@@ -37,8 +37,9 @@ class Survey:
         return len(self._grid)
 
     def rate(self, name: str) -> float:
-        """Samples a second."""
-        return self.counts[name] * TICK_HZ / max(len(self), 1)
+        """Samples a second, from the signal's first to its last."""
+        known = np.flatnonzero(np.isfinite(self.signals[name]))
+        return self.counts[name] * TICK_HZ / (int(np.ptp(known)) + 1 if len(known) else 1)
 
     def _resample(self, name: str, parts: Sequence[tuple[Ints, Floats]]) -> Floats:
         ticks, first = np.unique(np.concatenate([ticks for ticks, _ in parts]), return_index=True)

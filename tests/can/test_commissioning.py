@@ -104,3 +104,24 @@ def test_list_and_signals(cli):
     assert (
         "SPEED.SPEED km/h\n" in cli("vehicle", "signals", load_profile("toyota_rav4").path.with_suffix(".dbc")).stdout
     )
+
+
+def test_a_drive_that_hardly_turns_does_not_condemn_a_right_scale(data):
+    log = data / "can/ford_fusion/acc_on_speed_changing_from_80km_to_30km_per_hour.log.gz"
+    assert "wrong" not in {one.finding.verdict for one in check_profile([log], load_profile("ford_fusion"))}
+
+
+def test_another_cars_dbc_is_doubted_aloud(data, caplog):
+    dbc = data / "can/honda_civic_ford_gt350/dbc/honda_civic_hatchback_ex_2017_can_generated.dbc"
+    suggest_profile([data / "can/toyota_rav4/can.log.gz"], [dbc])
+    assert "only wheel_speed found" in caplog.text
+
+
+def test_a_shortened_name_is_not_passed_as_checked_and_rates_ignore_other_files(tmp_path):
+    dbc = 'BO_ 1 M: 2 X\n SG_ ANGLE : 0|16@1- (0.1,0) [0|0] "deg" X\n'
+    profile = write_profile(tmp_path, dbc, '[signals.steering]\nfrom = "M.ANGLE"\n')
+    (log := tmp_path / "a.log").write_text(candump((row / 50, 1, bytes([row % 256, 0])) for row in range(1000)))
+    (later := tmp_path / "b.csv").write_text("time,speed\n" + "".join(f"{row},1\n" for row in range(500, 560)))
+    ((finding, rate, *_),) = check_profile([log, later], profile)
+    assert (finding.verdict, rate) == ("unconfirmed", pytest.approx(50, rel=0.02))
+    assert finding.evidence.endswith("did you mean steering_angle?")
