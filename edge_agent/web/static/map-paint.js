@@ -99,7 +99,9 @@ export function paintMark(context, kind, x, y, radius = MARK_RADIUS) {
 // Each event is a pin beside its place, unless another pin is there already. Returns the pins.
 export function paintEvents(context, view, route, events) {
   const pins = [];
-  for (const event of events) {
+  // A pin that would cover another is left out, so the worst come first.
+  const rank = (event) => (event.kind === "impact" ? 0 : eventLook(event.kind).tone === "bad" ? 1 : 2);
+  for (const event of [...events].sort((one, other) => rank(one) - rank(other))) {
     const place = route.at(event.tick);
     if (!place) continue;
     const [x, foot] = view.pixel(place.x, place.y), y = foot - 2 * MARK_RADIUS;
