@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from edge_agent.config import load_config
+from edge_agent.vehicles import load_profile
 
 ROOT = Path(__file__).parents[2]
 BOOT = "dtparam=audio=on\n[cm5]\ndtoverlay=dwc2,dr_mode=host\n"
@@ -75,6 +76,7 @@ def test_every_option_is_documented(pi):
         (["--vehicle"], "needs a value"),
         (["--vehicle", "--kiosk"], "needs a value"),
         (["--gps", 'a"b'], "quotes"),
+        (["--vehicle", "car.toml", "--dry-run"], "neither a file nor a shipped profile"),
         (["--purge"], "goes with --uninstall"),
         (["--upgrade"], "unknown option"),
         (["--wheels", "nowhere"], "not a folder"),
@@ -90,6 +92,26 @@ def test_the_fleet_server_comes_without_the_agent(pi):
     plan = install(pi, "--dry-run", "--fleet-server")
     assert "edge-agent-fleet.service" in plan
     assert "agent.toml" not in plan
+
+
+def test_your_own_profile_is_copied_to_where_the_service_can_read_it(pi, tmp_path, monkeypatch):
+    lend_dependencies(pi)
+    (dbc := tmp_path / "car.dbc").write_text('BO_ 1 M: 2 X\n SG_ V : 0|16@1+ (0.01,0) [0|0] "km/h" X\n')
+    dbc.chmod(0o600)
+    (tmp_path / "car.toml").write_text(f'dbc = ["{dbc}"]\n[signals.speed]\nfrom = "M.V"\n')
+    monkeypatch.chdir(tmp_path)
+    install(pi, "--vehicle", "car.toml")
+    copies, settings = pi / "etc/edge-agent/vehicle", pi / "etc/edge-agent/agent.toml"
+    assert {path.name: path.stat().st_mode & 0o777 for path in copies.iterdir()} == {
+        "car.toml": 0o644,
+        "car.dbc": 0o644,
+    }
+    dbc.unlink()
+    assert [signal.name for signal in load_profile(load_config(settings).vehicle).can_signals] == ["speed"]
+
+    check = [sys.executable, ROOT / "tools/installer/check.py", settings]
+    (copies / "car.dbc").chmod(0o600)
+    assert "may not read" in subprocess.run(check, capture_output=True, text=True).stderr
 
 
 def test_install_repeat_refused_upgrade_and_uninstall(pi):

@@ -43,6 +43,10 @@ configure() {
     text=$(first_configuration)
     if [ ! -e "$config" ]; then
         candidate=$config.first
+        if [ -n "$profile" ]; then
+            run "$release/bin/python" "$checkout/tools/installer/copy_profile.py" "$profile" "$settings/vehicle" ||
+                fail "that profile cannot be used, so nothing was installed"
+        fi
         write "$candidate" 640 "$text"
     elif [ ${#first[@]} -gt 0 ] && [ "$text" != "$(cat "$config" 2>/dev/null)" ]; then
         echo "Keeping $config as it is. The options for the first configuration were not applied."

@@ -3,22 +3,35 @@
 Usage: check.py CONFIG. The first line is the camera's kind; the rest is the kiosk's environment.
 """
 
+import stat
 import sys
 from pathlib import Path
 from urllib.parse import quote
 
 from edge_agent.config import Config, load_config
 from edge_agent.config.camera import CSI, is_pipeline
+from edge_agent.config.toml import load_toml
 from edge_agent.errors import UserError
 from edge_agent.pipeline import Models
 from edge_agent.sources.inputs import inputs_of
-from edge_agent.vehicles import load_profile
+from edge_agent.vehicles import load_profile, shipped_profiles
+from edge_agent.vehicles.profile import ProfileFile
 
 STATE = Path("/var/lib/edge-agent")
+USER = "edge-agent"
+HIDDEN = [Path(folder) for folder in ("/home", "/root", "/tmp", "/var/tmp")]
 OWN_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
-def check(config: Config) -> None:
+def check_readable(path: Path, settings: Path) -> None:
+    """By the service's user, in its sandbox."""
+    if settings not in path.parents and any(folder in path.parents for folder in HIDDEN):
+        raise UserError(f"the service cannot see {path}; copy it into {settings}, and name it there")
+    if not path.stat().st_mode & stat.S_IROTH and path.owner() != USER and path.group() != USER:
+        raise UserError(f"the service may not read {path}; run `sudo chmod a+r` on it")
+
+
+def check(config: Config, settings: Path) -> None:
     if not inputs_of(config):
         raise UserError("nothing to record: the configuration needs a [[can]], [gps] or [imu] section")
     written = {"database": config.database, "[raw] folder": config.raw and config.raw.folder}
@@ -26,7 +39,9 @@ def check(config: Config) -> None:
         if path and STATE not in path.parents:
             raise UserError(f'the service can write only under {STATE}; set {key} = "{STATE / path.name}"')
     if config.vehicle:
-        load_profile(config.vehicle)
+        profile = load_profile(config.vehicle).path
+        for path in () if profile in shipped_profiles().values() else (profile, *load_toml(profile, ProfileFile).dbc):
+            check_readable(path.resolve(), settings)
     elif config.can:
         raise UserError("[[can]] needs a vehicle, to decode its frames with")
     Models(config.models)
@@ -45,7 +60,7 @@ def describe(config: Config) -> None:
 if __name__ == "__main__":
     try:
         configuration = load_config(Path(sys.argv[1]))
-        check(configuration)
+        check(configuration, Path(sys.argv[1]).resolve().parent)
         describe(configuration)
     except UserError as error:
         sys.exit(str(error))

@@ -12,7 +12,7 @@ Hardware
   --kiosk            Show the driver's display on the attached screen.
 
 The first configuration; afterwards, edit /etc/edge-agent/agent.toml
-  --vehicle NAME     A shipped profile, or a profile's path under /etc/edge-agent. Default: obd2.
+  --vehicle NAME     A shipped profile, or a profile's path; it is copied, with its DBC files. Default: obd2.
   --channel NAME     The CAN link. Default: can0, or can_a on a two-channel board.
   --bitrate N        Default: 500000.
   --gps PORT         Such as /dev/edge-gps.
@@ -33,7 +33,7 @@ END
 
 read_options() {
     dry_run=false uninstall=false purge=false kiosk=false fleet=false
-    root='' wheels='' extras='' python='' boards=()
+    started_in=$PWD root='' wheels='' extras='' python='' boards=()
     declare -gA first=()
     while [ $# -gt 0 ]; do
         case $1 in
@@ -91,17 +91,35 @@ choose_parts() {
     [ -n "$python" ] || python=$(cat "$prefix/current/python" 2>/dev/null || echo python3)
 }
 
+# A profile from outside the settings is copied in, since the service sees no home folder.
+find_profile() {
+    local name=${first[vehicle]:-obd2} shipped
+    profile='' shipped=${name,,}
+    [ ! -f "$checkout/firmware_configs/vehicles/${shipped//-/_}.toml" ] || return 0
+    if profile=$(cd "$started_in" && [ -f "$name" ] && realpath -s "$name"); then
+        if [[ $profile == "$settings"/* ]]; then
+            first[vehicle]=${profile#"$settings"/} profile=''
+        else
+            name=${name##*/}
+            first[vehicle]=vehicle/${name%.*}.toml
+        fi
+    elif [ ! -f "$settings/$name" ] && [ ! -e "$config" ]; then
+        fail "--vehicle $name is neither a file nor a shipped profile"
+    fi
+}
+
 check_options() {
     local board
     for board in "${boards[@]}"; do
         if [ -e "$checkout/firmware_configs/boards/$board.txt" ]; then
-            [ -e "$boot/config.txt" ] || $dry_run || fail "--board $board is for a Raspberry Pi, and there is no config.txt"
+            [ -e "$boot/config.txt" ] || $dry_run || fail "--board $board is for a Raspberry Pi, and there is no $root/boot/firmware/config.txt"
         elif [ ! -e "$checkout/firmware_configs/boards/$board.service" ]; then
             fail "unknown board $board; --help lists them"
         fi
     done
     [[ ${first[bitrate]:-1} =~ ^[1-9][0-9]*$ ]] || fail "--bitrate is in bits per second, such as 500000"
     [[ "${first[*]}" != *[\"\\]* ]] || fail "values with quotes or backslashes must be written into $config instead"
+    find_profile
     [ -z "$wheels" ] || [ -d "$wheels" ] || fail "$wheels is not a folder"
     "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
         fail "$python is not Python 3.10 or later; install one, and name it with --python"
