@@ -32,8 +32,6 @@ from edge_agent.store import Store
 from edge_agent.store.videos import remember_videos
 from edge_agent.vehicles import load_profile
 
-MAX_SUBSETS = 1024  # all those of ten files
-
 
 class Recording:
     """Files that are the streams or parts of one drive, or of several drives in a row."""
@@ -55,13 +53,8 @@ class Recording:
         self._coaching = latest.coaching if latest and "coaching" not in config.model_fields_set else config.coaching
         self._profile = load_profile(vehicle) if vehicle else None
         self._digests = {file: digest(file) for file in self.files}
+        self.names = {content: file.path.name for file, content in self._digests.items()}  # by digest
         self.id = _fingerprint(sorted(self._digests.values()))
-
-    def ids_without_some_files(self) -> Iterator[str]:
-        """What it would be known as if files had been forgotten; the fewest first."""
-        digests = sorted(self._digests.values())
-        fewer = (some for count in range(len(digests) - 1, 0, -1) for some in itertools.combinations(digests, count))
-        return map(_fingerprint, itertools.islice(fewer, MAX_SUBSETS))
 
     def bytes_read(self) -> int:
         return sum(file.position for file in self.files)
@@ -130,7 +123,7 @@ class Outcome(NamedTuple):
 def replay(store: Store, recording: Recording, models: Models, on_block: Callable[[], None] = lambda: None) -> Outcome:
     """One transaction: an error or Ctrl-C part of the way leaves the database as it was."""
     with store.transaction():
-        incomplete = [known for known in recording.ids_without_some_files() if store.recipe(known)]
+        incomplete = _stored_with_fewer_files(store, recording)
         # Who drove is not in the files, so a replay with a new model must not forget it.
         drivers = (trip.driver for known in (recording.id, *incomplete) for trip in store.trips(known))
         recording.driver = recording.driver or next(drivers, None)
@@ -138,8 +131,8 @@ def replay(store: Store, recording: Recording, models: Models, on_block: Callabl
         if earlier == recipe:
             return Outcome("unchanged", store.trips(recording.id))
         for known in incomplete:
-            store.restart_recording(known, recipe="", files=[])
-        store.restart_recording(recording.id, recipe, [file.path.name for file in recording.files])
+            store.restart_recording(known, recipe="", files={})
+        store.restart_recording(recording.id, recipe, recording.names)
         for progress in recording.label(models):
             record(store, progress, recording.id)
             on_block()
@@ -147,6 +140,20 @@ def replay(store: Store, recording: Recording, models: Models, on_block: Callabl
             raise UserError(f"{recording.files[0]}: holds no usable measurement")
         remember_videos(store.db, recording.id, recording.video_starts)
         return Outcome("replaced" if earlier or incomplete else "added", trips)
+
+
+def _stored_with_fewer_files(store: Store, recording: Recording) -> list[str]:
+    """Refuses files that are all part of a larger recording, since their driving would be stored twice."""
+    others = store.recordings_with(list(recording.names))
+    if others.pop(recording.id, None) is None:
+        for names in others.values():
+            if names.keys() > recording.names.keys():
+                rest = [name for content, name in names.items() if content not in recording.names]
+                raise UserError(
+                    f"{recording.files[0]}: is already stored, as one recording with {', '.join(rest[:3])}"
+                    f"{', ...' * (len(rest) > 3)}; replay them together, or into another database"
+                )
+    return [known for known, names in others.items() if names.keys() <= recording.names.keys()]
 
 
 def label_recording(paths: Sequence[Path], config: Config) -> list[tuple[Trip, Ticks]]:
@@ -159,5 +166,5 @@ def label_recording(paths: Sequence[Path], config: Config) -> list[tuple[Trip, T
     return trips
 
 
-def _fingerprint(parts: Sequence[Any]) -> str:
+def _fingerprint(parts: list[Any]) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:32]

@@ -158,7 +158,16 @@ class Store:
         row = self.db.execute("SELECT recipe FROM recordings WHERE id = ?", [recording]).fetchone()
         return str(row[0]) if row else None
 
-    def restart_recording(self, recording: str, recipe: str, files: Sequence[str]) -> None:
+    def recordings_with(self, digests: Sequence[str]) -> dict[str, dict[str, str]]:
+        """The whole recordings that have any of these files, each with its files' names by digest."""
+        rows = self.db.execute(
+            "SELECT recordings.id, files FROM recordings, json_each(files) AS file "
+            "WHERE recipe != '' AND file.key IN (SELECT value FROM json_each(?)) GROUP BY recordings.id",
+            [_json(digests)],
+        )
+        return {recording: json.loads(files) for recording, files in rows}
+
+    def restart_recording(self, recording: str, recipe: str, files: dict[str, str]) -> None:
         """Removes the recording's trips. Those that are appended again carry on from their old revision."""
         with self.transaction():
             removal = "REPLACE INTO removed_trips SELECT id, revision + 1 FROM trips WHERE recording = ?"

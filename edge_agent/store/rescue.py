@@ -101,7 +101,7 @@ class _Copier:
             if self._db.execute("SELECT 1 FROM trips WHERE key = ?", [old_key]).fetchone():
                 values["key"] = None
             if values["recording"]:
-                self._db.execute("INSERT OR IGNORE INTO recordings VALUES (?, '', '[]')", [values["recording"]])
+                self._db.execute("INSERT OR IGNORE INTO recordings VALUES (?, '', '{}')", [values["recording"]])
             return self._insert("trips", names, [list(values.values())]) > 0
         return False
 

@@ -51,6 +51,8 @@ def test_a_replay_with_a_forgotten_file_replaces_the_one_without(cli, tmp_path):
     ]
     assert "31.0" in {row["lead_distance"] for row in export(cli, "ticks", db)}
     assert "unchanged" in cli("replay", radar, car, "--db", db).stdout
+    assert "already stored, as one recording with radar.csv" in cli("replay", car, "--db", db, ok=False).stderr
+    assert len(trips(cli, db)) == 2
 
 
 def test_a_recording_is_known_by_its_content(cli, tmp_path):
