@@ -107,12 +107,13 @@ def main() -> None:
     parser.add_argument("database", type=Path, help="real replayed drives")
     parser.add_argument("--attention", type=Path, help="replayed drives with a camera; otherwise the fleet has none")
     parser.add_argument("--clips", type=int, default=285_766)
+    parser.add_argument("--seed", type=int, default=1, help="of the fleet and the examples")
     parser.add_argument("--http", action="store_true", help="also upload the trips, and time a server")
     arguments = parser.parse_args()
     faiss.omp_set_num_threads(1)
     real, watched = real_drives(arguments.database), real_drives(arguments.attention) if arguments.attention else []
-    drives = list(fleet(real, watched, arguments.clips, seed=1))
-    queries = examples(list(fleet(real, watched, 50_000, seed=2)))
+    drives = list(fleet(real, watched, arguments.clips, arguments.seed))
+    queries = examples(list(fleet(real, watched, 50_000, arguments.seed + 1)))
     compare(drives, queries, bool(watched))
     if arguments.http:
         from bench_search_http import time_server

@@ -3,7 +3,6 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 from datetime import datetime, timezone
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,6 +14,7 @@ from edge_agent.errors import UserError
 from edge_agent.vocabulary import is_unix_time
 
 if TYPE_CHECKING:
+    from edge_agent.search.marks import Asked, Marks
     from edge_agent.search.request import Hit, SearchRequest
 
 
@@ -149,12 +149,14 @@ def _request(fields: dict[str, Any]) -> SearchRequest:
 
 
 def _search_database(db: Path, request: SearchRequest, when: str | None) -> list[Hit]:
-    from edge_agent.marks import find_marks
     from edge_agent.search.local import search_trips
     from edge_agent.store import Store
     from edge_agent.tracks import track_of
 
+    def marks(asked: Asked) -> Marks:
+        from edge_agent.marks import find_marks
+
+        return find_marks(store, when, asked)
+
     with Store(db) as store, store.transaction(write=False):
-        return search_trips(
-            ((trip, track_of(store, trip)) for trip in store.listing()), request, partial(find_marks, store, when)
-        )
+        return search_trips(((trip, track_of(store, trip)) for trip in store.listing()), request, marks)

@@ -1,26 +1,22 @@
-"""Trips side by side in columns, one per second, laid out so that a query is a few passes over bytes.
-
-A query is made of runs of one label. How many steps of a run a clip matches is the difference of two
-running totals of that label, so a run costs two subtractions per clip however long it is.
-"""
+"""Trips side by side in columns, one per second, laid out so that a query is a few passes over bytes."""
 
 from dataclasses import dataclass
-from functools import cache
-from itertools import accumulate
-from typing import Final, NamedTuple
+from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edge_agent.records import Trip
-from edge_agent.search.query import CLIP_SECONDS, KINDS, Query
+from edge_agent.records import Ints, Trip
+from edge_agent.search.plan import Layout, Plan
+from edge_agent.search.query import CLIP_SECONDS, KINDS
 from edge_agent.search.track import Track
 from edge_agent.vocabulary import INTENTIONS, LABELS, MISSING, STEP_HZ
 
 Bytes = NDArray[np.uint8]
 
-_SIZES: Final = [len(LABELS[kind]) for kind in KINDS]
-_FIRST_TOTAL: Final = [0, *accumulate(_SIZES)]
+CHUNK: Final = 1024  # columns that are ranked together
+
+_CODES: Final = [np.arange(len(LABELS[kind]), dtype=np.int8)[:, None, None] for kind in KINDS]
 _MANOEUVRE: Final = len(KINDS)  # the row of Block.breaks after those of the kinds
 _MANOEUVRE_BITS: Final = np.uint16(2 ** len(INTENTIONS) - 1 - 2 ** INTENTIONS.index("following"))
 
@@ -36,48 +32,17 @@ class Slot:
     clips: int = 0
 
 
-class Plan(NamedTuple):
-    """A query as sums and differences of columns, each shifted by some seconds."""
-
-    query: Query
-    totals: list[tuple[int, int, int]]  # row of totals, shift, sign
-    steps: dict[tuple[int, int], list[tuple[int, int]]]  # (row of steps, label) -> shifts and signs
-
-
-def plan(query: Query, totalled: bool) -> Plan:
-    totals: dict[tuple[int, int], int] = {}
-    steps: dict[tuple[int, int], list[tuple[int, int]]] = {}
-    for kind, label, start, stop in query.runs:
-        whole, single = _split(start, stop, totalled)
-        for shift, sign in whole:
-            key = (_FIRST_TOTAL[kind] + label, shift)
-            totals[key] = totals.get(key, 0) + sign
-        for phase, shift, sign in single:
-            steps.setdefault((kind * STEP_HZ + phase, label), []).append((shift, sign))
-    return Plan(query, [(row, shift, sign) for (row, shift), sign in totals.items() if sign], steps)
-
-
-@cache
-def _split(start: int, stop: int, totalled: bool) -> tuple[list[tuple[int, int]], list[tuple[int, int, int]]]:
-    """A run as whole seconds, and the single steps to add to them or take from them."""
-    first, last = round(start / STEP_HZ), round(stop / STEP_HZ)
-    wanted, covered = set(range(start, stop)), set(range(first * STEP_HZ, last * STEP_HZ))
-    if not totalled or len(wanted) <= len(wanted ^ covered) + 1:
-        covered = set()
-    single = [(step % STEP_HZ, step // STEP_HZ, 1 if step in wanted else -1) for step in sorted(wanted ^ covered)]
-    return [(last, 1), (first, -1)] if covered else [], single
-
-
 class Block:
-    def __init__(self, capacity: int, totalled: bool) -> None:
-        self.capacity = capacity
+    def __init__(self, capacity: int, layout: Layout) -> None:
+        self.capacity, self.layout = capacity, layout
         self.used = 0
         self.slots: list[Slot] = []  # in order of `first`
         self.firsts: list[int] = []
-        width = (capacity + CLIP_SECONDS) // 64 * 64 + 64  # so that all rows are aligned alike
+        width = (capacity + CLIP_SECONDS) // CHUNK * CHUNK + CHUNK
         self.steps = np.zeros((len(KINDS) * STEP_HZ, width), np.int8)
-        self.totals = np.zeros((_FIRST_TOTAL[-1] * totalled, width), np.uint8)  # of the seconds before, modulo 256
+        self.totals = np.zeros((layout.rows, width), np.uint8)  # of the steps before, modulo 256
         self.starts_clip = np.zeros(width, np.bool_)
+        self._without_clip: Ints | None = None
         self.priority = np.zeros(width, np.uint16)
         self.place = np.zeros((2, width), np.int32)
         self.speed = np.zeros(width, np.int16)
@@ -89,12 +54,23 @@ class Block:
         self.slots.append(slot)
         self.firsts.append(slot.first)
         self.used += room
+        self._without_clip = None
         return slot
 
     def release(self, slot: Slot) -> None:
         position = self.firsts.index(slot.first)
         del self.slots[position], self.firsts[position]
+        self._clear(slot)
+
+    def _clear(self, slot: Slot) -> None:
         self.starts_clip[slot.first : slot.first + slot.room] = False
+        self._without_clip = None
+
+    def without_clip(self) -> Ints:
+        """The used columns that start no clip. They are few, so going to each is quicker than a pass over all."""
+        if self._without_clip is None:
+            self._without_clip = np.flatnonzero(~self.starts_clip[: self.used])
+        return self._without_clip
 
     def free(self) -> int:
         """How many columns would be free after compacting."""
@@ -103,7 +79,7 @@ class Block:
     def compact(self) -> None:
         rows = [self.steps, self.totals, self.starts_clip, self.priority, self.place, self.speed]
         rows += [np.frombuffer(breaks, np.uint8) for breaks in self.breaks]
-        self.used = 0
+        self.used, self._without_clip = 0, None
         for slot in self.slots:
             if slot.first != self.used:
                 for columns in rows:
@@ -116,13 +92,13 @@ class Block:
         """The slot must have room for one column more than the track has seconds."""
         first, seconds = slot.first, track.seconds
         slot.clips = len(track.clips)
-        self.starts_clip[first : first + slot.room] = False
+        self._clear(slot)
         if not slot.clips:
             return
         self.steps[:, first : first + seconds] = track.labels
-        by_kind = track.labels.reshape(len(KINDS), STEP_HZ, seconds)
-        self._write_breaks(first, by_kind)
-        if len(self.totals):
+        if self.layout.rows:
+            by_kind = track.labels.reshape(len(KINDS), STEP_HZ, seconds)
+            self._write_breaks(first, by_kind)
             self._write_totals(first, by_kind)
         clips = slice(first, first + slot.clips)
         self.starts_clip[clips] = True
@@ -131,12 +107,15 @@ class Block:
         self.speed[clips] = track.clips["speed"]
 
     def _write_totals(self, first: int, by_kind: NDArray[np.int8]) -> None:
-        for kind, steps in enumerate(by_kind):
-            matches = steps == np.arange(_SIZES[kind], dtype=np.int8)[:, None, None]
-            counts = matches.view(np.uint8).sum(axis=1, dtype=np.uint8)
-            totals = self.totals[_FIRST_TOTAL[kind] : _FIRST_TOTAL[kind + 1], first : first + steps.shape[1] + 1]
-            totals[:, 0] = 0
-            counts.cumsum(axis=1, dtype=np.uint8, out=totals[:, 1:])
+        for steps, codes, rows in zip(by_kind, _CODES, self.layout.first_rows, strict=True):
+            matches = (steps == codes).view(np.uint8)
+            totals = self.totals[:, first : first + steps.shape[1] + 1]
+            seconds = totals[rows[0] : rows[0] + len(codes)]
+            seconds[:, 0] = 0
+            matches.sum(axis=1, dtype=np.uint8).cumsum(axis=1, dtype=np.uint8, out=seconds[:, 1:])
+            for phase, row in rows.items():
+                if phase:
+                    totals[row : row + len(codes), :-1] = seconds[:, :-1] + matches[:, :phase].sum(1, np.uint8)
 
     def _write_breaks(self, first: int, by_kind: NDArray[np.int8]) -> None:
         """A second carries on from the one before if one label fills both, or if both have some of one manoeuvre."""
@@ -158,14 +137,18 @@ class Block:
         used, same = self.used, scratch[: self.used + CLIP_SECONDS].view(np.bool_)
         so_far: Bytes | int = 0
         for row, shift, sign in plan.totals:
-            so_far = (np.add if sign > 0 else np.subtract)(so_far, self.totals[row, shift : shift + used], matches)
+            total = self.totals[row, shift : shift + used]
+            so_far = total if isinstance(so_far, int) else (np.add if sign > 0 else np.subtract)(so_far, total, matches)
         for (row, label), uses in plan.steps.items():
             np.equal(self.steps[row, : len(same)], label, same)
             for shift, sign in uses:
                 so_far = (np.add if sign > 0 else np.subtract)(so_far, scratch[shift : shift + used], matches)
 
-    def moment(self, column: int, kinds: set[int]) -> tuple[int, int]:
+    def moment(self, slot: Slot, column: int, kinds: set[int]) -> tuple[int, int]:
         """The columns of a clip, with the seconds that carry on its manoeuvre or the labels of all the kinds."""
+        if not self.layout.rows:  # a block for a single search, which needs the breaks of a few trips only
+            steps = self.steps[:, slot.first : slot.first + slot.clips + CLIP_SECONDS - 1]
+            self._write_breaks(slot.first, steps.reshape(len(KINDS), STEP_HZ, -1))
         after, before = column + CLIP_SECONDS, column + 1
         manoeuvre = self.breaks[_MANOEUVRE]
         first = max([self.breaks[kind].rfind(1, 0, before) for kind in kinds])

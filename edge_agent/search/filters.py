@@ -33,6 +33,7 @@ class Selection:
     ) -> None:
         _check_ranges(filters)
         self._filters, self._marks = filters, marks
+        self.narrows = marks is not None or any(value not in (None, []) for _, value in filters)
         self._dated = filters.since is not None or filters.until is not None
         self._trips: set[Slot] | None = None
         for field, names in (("vehicle", filters.vehicles), ("driver", filters.drivers), ("model", filters.models)):

@@ -6,15 +6,17 @@ from typing import Final
 from edge_agent.errors import UserError
 from edge_agent.records import Trip
 from edge_agent.search import example
-from edge_agent.search.block import Block, Slot, plan
+from edge_agent.search.block import Block, Slot
 from edge_agent.search.filters import Selection, names_of
 from edge_agent.search.marks import FindMarks, asked_in
+from edge_agent.search.plan import COMPACT, EVERY_STEP, NO_TOTALS
 from edge_agent.search.query import from_example, parse
 from edge_agent.search.ranking import Ranking, Workspace, event_hits
 from edge_agent.search.request import Hit, Moment, SearchRequest
 from edge_agent.search.track import Track
 
-BLOCK_SECONDS: Final = 300_000  # a few rows of this width stay in a core's cache
+BLOCK_SECONDS: Final = 1_000_000  # a few rows of this width stay in the processor's cache
+FIRST_BLOCK_SECONDS: Final = 300_000
 GROWTH_SECONDS: Final = 300  # the least room that an open trip gets to grow into
 
 ById = dict[str, dict[str | None, Slot]]  # by id, then vehicle: replays of one recording share an id
@@ -80,7 +82,7 @@ class Index:
         selection = Selection(filters, named, marks)
         if not query.runs:
             return list(islice(event_hits(self._blocks, selection, marks or {}), request.top))
-        ranking = Ranking(self._blocks, plan(query, self._totalled), selection, self._workspace)
+        ranking = Ranking(self._blocks, query, selection, self._workspace)
         return list(islice(ranking.hits(moment), request.top))
 
     def _find(self, moment: Moment, slots: ById) -> tuple[Slot, int]:
@@ -124,8 +126,17 @@ class Index:
                 return block
             if block.free() < block.capacity // 10:
                 self._with_gaps.remove(block)
-        self._blocks.append(Block(max(room, self._block_seconds), self._totalled))
+        self._blocks.append(self._new_block(room))
         return self._blocks[-1]
+
+    def _new_block(self, room: int) -> Block:
+        small = min(self._block_seconds, FIRST_BLOCK_SECONDS)
+        if not self._totalled:
+            return Block(max(room, small), NO_TOTALS)
+        if not self._blocks and room <= small:
+            # In a small index, memory is plentiful and it has to make up for what every search costs besides.
+            return Block(small, EVERY_STEP)
+        return Block(max(room, self._block_seconds), COMPACT)
 
 
 def _enter(slot: Slot, by_id: ById, by_name: ByName) -> None:
