@@ -76,10 +76,6 @@ def order(file: RecordingFile) -> int:
     return read_header(file).part
 
 
-def utc_offset(parts: Sequence[RecordingFile]) -> float:
-    return read_header(parts[-1]).utc_offset
-
-
 def read(parts: Sequence[RecordingFile], profile: "Profile | None") -> Iterator[Samples]:
     header = read_header(parts[0])
     for number, part in enumerate(parts[1:]):
