@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge_agent.behavior.score import SWITCHED_OFF, Score, score_trip, undisputed
-from edge_agent.config.zones import Zone
 from edge_agent.records import Event, Segment, Trip
 from edge_agent.store.orders import Orders
 
 if TYPE_CHECKING:
     from edge_agent.config import Config
+    from edge_agent.config.zones import Zone
     from edge_agent.protocol.veil import Veil
     from edge_agent.store import Store
 
@@ -51,13 +51,13 @@ def raw_folder(store: "Store") -> Path | None:
     return Path(folder) if (folder := _setting(store, "raw_folder")) else None
 
 
-def zones_of(store: "Store") -> list[Zone]:
+def zones_of(store: "Store") -> list["Zone"]:
     from edge_agent.protocol.privacy import Zones
 
     return _local_zones(store) + [zone for order in Orders(store).of_kind(Zones) for zone in order.zones]
 
 
-def veil_of(store: "Store", trip: Trip, zones: Sequence[Zone]) -> "Veil":
+def veil_of(store: "Store", trip: Trip, zones: Sequence["Zone"]) -> "Veil":
     from edge_agent.protocol.veil import Veil
 
     if not zones:
@@ -66,7 +66,9 @@ def veil_of(store: "Store", trip: Trip, zones: Sequence[Zone]) -> "Veil":
     return Veil(zones, segments, store.ticks(trip, segments[-1].last_tick + 1 if segments else 0))
 
 
-def _local_zones(store: "Store") -> list[Zone]:
+def _local_zones(store: "Store") -> list["Zone"]:
+    from edge_agent.config.zones import Zone  # loads pydantic, which listing trips does without
+
     return [Zone(**zone) for zone in json.loads(_setting(store, "zones") or "[]")]
 
 

@@ -83,3 +83,10 @@ def test_users_text_is_no_formula_in_a_spreadsheet(store):
     write_events(out, [(TRIP, store.events(TRIP))])
     assert ",'=lka," in out.getvalue()
     assert ",'=1+1" in out.getvalue()
+
+
+def test_listing_trips_does_not_wait_for_pydantic_to_load(cli, store):
+    listed = cli("trips", "--db", store.path, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert TRIP.id in listed.stdout
+    assert "edge_agent.store" in listed.stderr
+    assert "pydantic" not in listed.stderr
