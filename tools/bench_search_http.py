@@ -14,6 +14,7 @@ import httpx
 import numpy as np
 from bench_process import cpu_seconds
 from bench_search_clips import VEHICLES, Drive
+from bench_server import serving_fleet
 
 from edge_agent.fleet.database import open_database
 from edge_agent.fleet.ingest import accept
@@ -21,8 +22,10 @@ from edge_agent.fleet.tokens import create_token
 from edge_agent.protocol.batch import Batch
 from edge_agent.protocol.envelope import pack
 from edge_agent.protocol.segments import PackedSegments
-from edge_agent.protocol.trips import whole_trip
 from edge_agent.search.request import Filters, SearchRequest
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from tests.fleet.parts import whole_trip
 
 JAPAN = {"west": 138.5, "south": 35.0, "east": 140.0, "north": 36.8}
 FILTERS = [
@@ -51,22 +54,15 @@ def time_server(drives: Sequence[Drive], requests: Sequence[SearchRequest]) -> N
             accept(engine, drive.trip.vehicle, batch_of(drive))
 
         start = time.monotonic()
-        command = [sys.executable, "-m", "edge_agent", "fleet", "serve", "--data", folder, "--port", "0"]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-            try:
-                url = next(found[1] for line in server.stdout if (found := re.search(r"listening on (\S+)", line)))
-                with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {user}"}, timeout=60) as client:
-                    measure(client, server, requests, start)
-                    new = drives[0]._replace(trip=replace(drives[0].trip, id="new"))
-                    accept(engine, new.trip.vehicle, batch_of(new))
-                    wall, _ = timed(client, server, SearchRequest(like={"trip": "new", "time": new.trip.start + 5}))
-                    print(f"an upload through another process is found after {wall:.0f} ms")
-                peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1])
-                print(
-                    f"the server's peak memory: {peak_kib * 1024 / 1e6:.0f} MB; load average {os.getloadavg()[0]:.1f}"
-                )
-            finally:
-                server.terminate()
+        with serving_fleet(folder) as (url, server):
+            with httpx.Client(base_url=url, headers={"Authorization": f"Bearer {user}"}, timeout=60) as client:
+                measure(client, server, requests, start)
+                new = drives[0]._replace(trip=replace(drives[0].trip, id="new"))
+                accept(engine, new.trip.vehicle, batch_of(new))
+                wall, _ = timed(client, server, SearchRequest(like={"trip": "new", "time": new.trip.start + 5}))
+                print(f"an upload through another process is found after {wall:.0f} ms")
+            peak_kib = int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1])
+            print(f"the server's peak memory: {peak_kib * 1024 / 1e6:.0f} MB; load average {os.getloadavg()[0]:.1f}")
 
 
 def measure(client: httpx.Client, server: subprocess.Popen, requests: Sequence[SearchRequest], start: float) -> None:

@@ -1,7 +1,6 @@
 """A trip travels as parts. The first starts at tick 0 and replaces what the server had; the others extend it."""
 
 import math
-from collections.abc import Sequence
 from typing import Annotated, Literal, NamedTuple
 
 import numpy as np
@@ -22,8 +21,8 @@ from edge_agent.protocol.fields import (
     integers,
     require,
 )
-from edge_agent.protocol.segments import PackedSegments, SegmentTable
-from edge_agent.records import Event, Segment, Timeline, Trip
+from edge_agent.protocol.segments import PackedSegments
+from edge_agent.records import Event, Timeline, Trip
 from edge_agent.vocabulary import LABELS, MISSING, TICKS_PER_STEP
 
 
@@ -140,20 +139,6 @@ class TripPart(Message):
 def pack_timeline(timeline: Timeline) -> dict[str, Runs]:
     """A kind of label that is missing throughout is left out."""
     return {kind: Runs.of(steps) for kind in LABELS if ((steps := getattr(timeline, kind)) != MISSING).any()}
-
-
-def whole_trip(trip: Trip, timeline: Timeline, segments: Sequence[Segment], events: Sequence[Event] = ()) -> TripPart:
-    """One part for a trip that does not come from a vehicle's database."""
-    packed = PackedSegments.of(SegmentTable.of(segments))
-    return TripPart(
-        trip=trip.id,
-        mark=Mark("", trip.last_tick + 1, trip.closed, packed.stop, len(events), ""),
-        header=Header.of(trip),
-        distance=trip.distance,
-        timeline=pack_timeline(timeline),
-        segments=packed,
-        events=[PackedEvent.of(event) for event in events],
-    )
 
 
 def _rounded(value: float | None, decimals: int) -> float | None:

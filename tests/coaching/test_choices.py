@@ -14,13 +14,13 @@ from edge_agent.fleet.profiles import read_profile
 from edge_agent.fleet.tokens import create_token
 from edge_agent.protocol.batch import Batch
 from edge_agent.protocol.envelope import pack
-from edge_agent.protocol.trips import whole_trip
 from edge_agent.recorder import record
 from edge_agent.records import Packet
 from edge_agent.replay import Recording
 from edge_agent.simulation.serial import nmea_sentences
 from edge_agent.store import Store
 from tests.display.car import models
+from tests.fleet.parts import whole_trip
 
 
 class Driving:

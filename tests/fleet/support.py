@@ -20,11 +20,11 @@ from edge_agent.fleet.tokens import create_token
 from edge_agent.protocol import UPLOAD_PATH
 from edge_agent.protocol.batch import Batch
 from edge_agent.protocol.envelope import pack
-from edge_agent.protocol.trips import whole_trip
 from edge_agent.records import Event, Ticks, Trip
 from edge_agent.store import Store
 from edge_agent.sync import sync_now
 from edge_agent.vocabulary import ACTIONS, INTENTIONS, LABELS
+from tests.fleet.parts import whole_trip
 
 MONDAY = 1_767_571_200.0  # 5 January 2026
 

@@ -20,9 +20,9 @@ from edge_agent.protocol.envelope import (
     seal,
     unpack,
 )
-from edge_agent.protocol.trips import whole_trip
 from edge_agent.records import Event, Segment, Timeline, Trip
 from edge_agent.vocabulary import LABELS
+from tests.fleet.parts import whole_trip
 from tests.fleet.support import assert_same_segments
 
 # Written out by hand: every later release has to read it the same way.
