@@ -10,19 +10,18 @@ import argparse
 import os
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from datetime import datetime, timezone
 from pathlib import Path
 
 import numpy as np
+from bench_process import AGENT
 from soak import fleet_server
 
 from edge_agent.simulation import rig, town
 from edge_agent.vehicles import load_profile
 
-EDGE_AGENT = [sys.executable, "-m", "edge_agent"]
 SETTLING_S = 10
 PARKED_S = 60
 
@@ -48,7 +47,7 @@ def measure(name: str, messages: rig.Schedule, folder: Path, pid: int) -> None:
 
 def seconds_to_run(*arguments: object) -> float:
     started = time.monotonic()
-    subprocess.run([*EDGE_AGENT, *map(str, arguments)], capture_output=True)
+    subprocess.run([*AGENT, *map(str, arguments)], capture_output=True)
     return time.monotonic() - started
 
 
@@ -70,7 +69,7 @@ def main() -> None:
         text = f'database = "{options.folder.absolute()}/agent.db"\n{rig.configuration("toyota_rav4", *ports)}[sync]\n'
         text += "".join(f'{key} = "{value}"\n' for key, value in sync.items())
         config.write_text(text + (f'[camera]\ndevice = "{options.camera.absolute()}"\n' if options.camera else ""))
-        with subprocess.Popen([*EDGE_AGENT, "run", "--config", config]) as daemon:
+        with subprocess.Popen([*AGENT, "run", "--config", config]) as daemon:
             try:
                 chatter = (message for message in schedule(parked) if message[1] is not ports[0])
                 measure("parked, GPS and IMU talking", chatter, options.folder, daemon.pid)

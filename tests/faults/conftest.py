@@ -4,18 +4,12 @@ import pytest
 
 from tests.daemon.conftest import ports  # noqa: F401
 from tests.faults.support import Car, Disk
-from tests.fleet.support import Fleet
+from tests.fleet.conftest import sqlite_fleet as fleet  # noqa: F401
 
 
 @pytest.fixture(scope="session")
 def lap():
     return Car(20)
-
-
-@pytest.fixture
-def fleet(tmp_path):
-    with Fleet(tmp_path / "fleet") as running:
-        yield running
 
 
 @pytest.fixture
