@@ -14,7 +14,7 @@ from edge_agent.store.damage import is_damage
 from edge_agent.store.orders import Held, Orders
 from edge_agent.sync.client import Client, ServerError
 from edge_agent.sync.exchange import Exchange, Report
-from edge_agent.sync.pace import Pace
+from edge_agent.sync.schedule import Schedule
 
 FIRST_RETRY_S = 5
 LONGEST_RETRY_S = 900
@@ -96,7 +96,7 @@ class Uploader:
 
     def _keep_syncing(self, store: Store, exchange: Exchange) -> bool:
         """True once stopped, and False if the database was replaced."""
-        pace, retried = Pace(self._config.interval), time.monotonic()
+        schedule, retried = Schedule(self._config.interval), time.monotonic()
         while not store.replaced:
             last, woken = self._stopping, self._woken.is_set()
             self._woken.clear()
@@ -104,8 +104,8 @@ class Uploader:
                 exchange.retry_rejected()
                 retried = time.monotonic()
             devices = self._health()
-            ready = last or pace.is_due or exchange.health_changed(devices)
-            if (news := (woken and not last) or (ready and exchange.has_news(devices))) or pace.is_overdue:
+            ready = last or schedule.is_due or exchange.health_changed(devices)
+            if (news := (woken and not last) or (ready and exchange.has_news(devices))) or schedule.is_overdue:
                 try:
                     self._sync(store, exchange.run if news else exchange.check_in, devices)
                     if not last and self.errands(store, exchange):
@@ -115,16 +115,16 @@ class Uploader:
                         raise
                     self._report(str(error))
                     self._back_off(error.retry_after)
-                    pace = Pace(self._config.interval)  # an errand may be what is left
+                    schedule = Schedule(self._config.interval)  # an errand may be what is left
                     continue
                 self._failures = 0
-                pace.restart()
+                schedule.restart()
                 rejected = [f"{subject} was rejected: {reason}" for subject, reason in exchange.report.rejected.items()]
                 self._report("; ".join(rejected[:3]) or None)
             if last:
                 return True
             if not self._stopping:
-                self._rest(pace.pause)
+                self._rest(schedule.pause)
         return False
 
     def _sync(self, store: Store, talk: Callable[[dict[str, str]], None], devices: dict[str, str]) -> None:

@@ -9,7 +9,7 @@ from edge_agent.protocol.envelope import unpack
 from edge_agent.store.outbox import Outbox
 from edge_agent.sync import Uploader, client
 from edge_agent.sync.exchange import OUT_OF_TOUCH_S, BudgetError
-from edge_agent.sync.pace import Pace
+from edge_agent.sync.schedule import Schedule
 from edge_agent.sync.uploader import LONGEST_RETRY_S, backoff
 from tests.fleet.proxy import Proxy
 from tests.fleet.support import assert_holds
@@ -58,22 +58,22 @@ def test_waking_and_stopping_upload_without_waiting_for_the_interval(sqlite_flee
 
 def test_by_default_a_driving_vehicle_is_heard_within_five_minutes_and_a_parked_one_within_eleven():
     interval, now = SyncConfig(server="https://fleet.example.org").interval, [0.0]
-    pace = Pace(interval, lambda: now[0])
-    assert pace.is_overdue
+    schedule = Schedule(interval, lambda: now[0])
+    assert schedule.is_overdue
     for _ in range(50):
-        pace.restart()
+        schedule.restart()
         began = now[0]
         for state, earliest, latest in (("is_due", 200, 270), ("is_overdue", 540, 660)):
-            while not getattr(pace, state):
-                assert 0 < pace.pause <= 60
-                now[0] += pace.pause + 0.001
+            while not getattr(schedule, state):
+                assert 0 < schedule.pause <= 60
+                now[0] += schedule.pause + 0.001
             assert earliest <= now[0] - began <= latest + 0.1
     assert 1.1 * interval < client.KEEP_ALIVE_S < server.KEEP_ALIVE_S
     assert 1.1 * interval < OUT_OF_TOUCH_S
 
 
 def test_a_failing_sensor_does_not_wait_for_the_interval_but_an_open_trip_does(sqlite_fleet, car, monkeypatch):
-    monkeypatch.setattr(Pace, "pause", 0.01)
+    monkeypatch.setattr(Schedule, "pause", 0.01)
     devices, looks = {"gps": "ok"}, []
     uploader = Uploader(car.path, sqlite_fleet.config(), lambda: looks.append(1) or dict(devices))
     uploader.start()

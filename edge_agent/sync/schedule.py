@@ -11,7 +11,7 @@ LOOKS = 4  # in each interval, for a failing sensor or a trip that has begun
 SHORTEST_LOOK_S = 60
 
 
-class Pace:
+class Schedule:
     """Starts out overdue."""
 
     def __init__(self, interval: float, clock: Callable[[], float] = time.monotonic) -> None:
