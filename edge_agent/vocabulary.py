@@ -9,6 +9,7 @@ TRIP_GAP_S: Final = 300
 TRIP_GAP_TICKS: Final = TRIP_GAP_S * TICK_HZ
 DAY_S: Final = 86_400
 GRAVITY: Final = 9.80665  # m/s²
+MASK_SIZE: Final = (160, 90)  # pixels across and down INFER's semantic mask
 
 
 class Signal(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_agent.records import OBJECT, Floats, Ints, Objects, no_objects
 from edge_agent.store.sqlite import Database
-from edge_agent.vocabulary import TICK_HZ
+from edge_agent.vocabulary import MASK_SIZE, TICK_HZ
 
 # With a rowid, unlike the other tables, so that finding one block never reads another. `tick` is a block's first.
 SCHEMA = """
@@ -29,7 +29,7 @@ LARGEST = 2**40  # its negative stands for NaN
 _TRACK, _TICK, _MEASURES, _TOP_LEFT, _BOTTOM_RIGHT = 0, 1, slice(3, -1), slice(3, 5), slice(5, 7)
 _PLACE = -1  # an object's, among those of its tick
 _FACTORS = np.array(list(SCALES.values()), float)[:, None]
-_MASK_SIZE = np.array([160.0, 90, 160, 90])[:, None]
+_EDGE_PIXELS = np.array(MASK_SIZE * 2, float)[:, None]
 _BLOCKS = "FROM object_blocks WHERE trip_key = ? AND tick BETWEEN ? AND ?"
 
 log = logging.getLogger(__name__)
@@ -125,7 +125,7 @@ def _rounded(objects: Objects) -> Floats:
 
 
 def _mask_pixels(edges: Floats) -> Floats:
-    pixels = edges * _MASK_SIZE
+    pixels = edges * _EDGE_PIXELS
     return np.concatenate([np.floor(pixels[:2]), np.rint(pixels[2:])])
 
 

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edge_agent.records import Objects, Singles
-from edge_agent.vocabulary import CATEGORIES
+from edge_agent.vocabulary import CATEGORIES, MASK_SIZE
 
-WIDTH: Final = 160
-HEIGHT: Final = 90
+WIDTH, HEIGHT = MASK_SIZE
 CELL: Final = 10  # pixels along the side of one cell of the attention mask
 COLUMNS: Final = WIDTH // CELL
 ROWS: Final = HEIGHT // CELL
