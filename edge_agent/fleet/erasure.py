@@ -59,7 +59,7 @@ def erase_driver(engine: Engine, by: Identity, name: str, unknown_too: bool = Fa
         audit(connection, by, "driver.erase", erasure_id)
     barred = select(schema.forgotten.c.trip).filter_by(vehicle=orders.EVERY_VEHICLE)
     count = _forget_all(engine, trips.c.driver.in_(names) | (trips.c.id.in_(barred) & trips.c.uploaded.is_not(None)))
-    _clear_log(engine)
+    _truncate_wal(engine)
     with reading(engine) as connection:
         return Erased(**_state(connection, erasure).model_dump(), trips=count)
 
@@ -84,7 +84,7 @@ def expire(engine: Engine) -> int:
     dated = trips.c.week.is_not(None) & (trips.c.clock != "system")
     old = (dated & (trips.c.start + trips.c.ticks / TICK_HZ < cutoff)) | (trips.c.uploaded < cutoff)
     if count := _forget_all(engine, old):
-        _clear_log(engine)
+        _truncate_wal(engine)
         with writing(engine) as connection:
             audit(connection, EXPIRY, "trips.expire", f"older than {expiry.days} days", trips=count)
     return count
@@ -139,7 +139,7 @@ def _forget_all(engine: Engine, chosen: ColumnElement[bool]) -> int:
             return count
 
 
-def _clear_log(engine: Engine) -> None:
+def _truncate_wal(engine: Engine) -> None:
     if is_sqlite(engine):
         with engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")  # the log still has the old pages

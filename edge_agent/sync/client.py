@@ -48,7 +48,7 @@ class Client:
         self._http = httpx.Client(
             base_url=config.server,
             headers={} if anonymous else {"Authorization": f"Bearer {_read_token(config)}"},
-            verify=trust or _authorities(config),
+            verify=trust or _tls_context(config),
             trust_env=not is_loopback(urlsplit(config.server).hostname or ""),  # a proxy would see plain HTTP's token
             follow_redirects=False,
             timeout=httpx.Timeout(TIMEOUT_S, connect=CONNECT_TIMEOUT_S),
@@ -146,7 +146,7 @@ def _read_token(config: SyncConfig) -> str:
     return text.strip()
 
 
-def _authorities(config: SyncConfig) -> ssl.SSLContext:
+def _tls_context(config: SyncConfig) -> ssl.SSLContext:
     import httpx
 
     if config.server.startswith("http:"):

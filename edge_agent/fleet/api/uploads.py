@@ -40,8 +40,7 @@ def upload_router() -> APIRouter:
             log.warning("rejected a batch from %s: %r", caller.name, str(error))
             raise
         metrics.batches.labels(outcome.kind).inc()
-        return Response(
-            pack(outcome.reply)
-        )  # bytes are what HTTP assumes without a Content-Type, which vehicles pay for
+        # No Content-Type: vehicles would pay for it, and bytes are what HTTP assumes.
+        return Response(pack(outcome.reply))
 
     return router
