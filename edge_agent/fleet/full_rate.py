@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Connection, Row, Select, bindparam, select
+from sqlalchemy import Connection, Row, Select, bindparam, func, select
 
 from edge_agent.fleet.audit import audit
 from edge_agent.fleet.errors import ConflictError, NotFoundError
@@ -57,6 +57,7 @@ class Stretch(BaseModel):
     end: float
     state: State
     ticks: int = Field(description="How many have arrived.")
+    objects: int = Field(description="The rows of its object table: none unless a camera saw something.")
 
 
 class FullRateRequest(BaseModel):
@@ -106,6 +107,8 @@ def read_request(connection: Connection, request_id: str, driver: str | None = N
     if request is None:
         raise NotFoundError(f"no request {request_id!r} on the server")
     query = select(stretches, trips.c.vehicle, trips.c.id.label("trip_id"), trips.c.start, trips.c.removed)
+    objects = select(func.sum(deliveries.c.objects)).where(deliveries.c.stretch == stretches.c.id).scalar_subquery()
+    query = query.add_columns(objects.label("objects"))
     query = query.join_from(stretches, trips).where(stretches.c.request == request_id).order_by(stretches.c.number)
     parts = [
         Stretch(
@@ -116,6 +119,7 @@ def read_request(connection: Connection, request_id: str, driver: str | None = N
             end=round(row.start + row.last_tick / TICK_HZ, 3),
             state="unavailable" if row.removed else row.state,
             ticks=row.rows,
+            objects=row.objects or 0,
         )
         for row in connection.execute(query)
     ]
@@ -153,12 +157,16 @@ def store_delivery(connection: Connection, vehicle: str, delivery: Delivery) -> 
     if stretch is None or delivery.first_tick != stretch.next_tick or delivery.last_tick > stretch.last_tick:
         return
     connection.execute(
-        deliveries.insert().values(stretch=stretch.id, first_tick=stretch.next_tick, body=pack(delivery))
+        deliveries.insert().values(stretch=stretch.id, first_tick=stretch.next_tick, **stored_delivery(delivery))
     )
     rows = stretch.rows + len(delivery.steps)
     state: State = "waiting" if delivery.last_tick < stretch.last_tick else "ready" if rows else "unavailable"
     progress = {"next_tick": delivery.last_tick + 1, "rows": rows, "state": "unavailable" if delivery.gone else state}
     connection.execute(stretches.update().where(stretches.c.id == stretch.id).values(progress))
+
+
+def stored_delivery(delivery: Delivery) -> dict[str, Any]:
+    return {"body": pack(delivery), "objects": len(delivery.objects.get("tick", ()))}
 
 
 def trips_of(connection: Connection, vehicle: str, sent: Sequence[Delivery]) -> list[int]:

@@ -171,6 +171,7 @@ deliveries = Table(
     _key("stretch", Text, ForeignKey("stretches.id")),
     _key("first_tick", Integer),
     _required("body", LargeBinary),  # a packed protocol.full_rate.Delivery
+    _required("objects", Integer),  # how many rows of objects it holds
 )
 
 audit_log = Table(

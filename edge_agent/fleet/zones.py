@@ -7,11 +7,12 @@ from sqlalchemy import Connection, select
 
 from edge_agent.config.zones import Zone
 from edge_agent.fleet import orders
+from edge_agent.fleet.full_rate import stored_delivery
 from edge_agent.fleet.pieces import append_piece, read_pieces
 from edge_agent.fleet.schema import deliveries, events, pieces, stretches, trips, videos
 from edge_agent.fleet.search_tracks import keep_track
 from edge_agent.fleet.settings import read_setting, write_setting
-from edge_agent.protocol.envelope import pack, unpack
+from edge_agent.protocol.envelope import unpack
 from edge_agent.protocol.fields import Name
 from edge_agent.protocol.full_rate import Delivery, Wanted
 from edge_agent.protocol.privacy import Zones
@@ -64,8 +65,8 @@ def _scrub(connection: Connection, key: int, zones: Sequence[Zone]) -> bool:
     for place in connection.execute(own_deliveries).mappings().all():
         sent = unpack(connection.execute(select(deliveries.c.body).filter_by(**place)).scalar_one(), Delivery)
         wanted = Wanted(**sent.model_dump(include=set(Wanted.model_fields)))
-        body = pack(Delivery.of(wanted, veil.ticks(sent.ticks())))
-        connection.execute(deliveries.update().filter_by(**place).values(body=body))
+        shown_delivery = Delivery.of(wanted, veil.ticks(sent.ticks()))
+        connection.execute(deliveries.update().filter_by(**place).values(stored_delivery(shown_delivery)))
     filmed = select(videos.c.id, videos.c.first_tick, videos.c.last_tick).filter_by(trip=key)
     for video, first, last in connection.execute(filmed.where(videos.c.size.is_not(None))).all():
         if not sight.may_film(segments, first, min([last, *(one.last_tick for one in segments[-1:])])):

@@ -175,6 +175,7 @@ def upgrade() -> None:
         sa.Column("stretch", sa.Text(), autoincrement=False, nullable=False),
         sa.Column("first_tick", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("body", sa.LargeBinary(), nullable=False),
+        sa.Column("objects", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(
             ["stretch"],
             ["stretches.id"],

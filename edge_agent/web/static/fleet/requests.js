@@ -35,7 +35,7 @@ function card({ id, user, created, state, stretches }, opened, newest, refresh) 
     ["From", moment, "number"],
     ["Length", (one) => duration(one.end - one.start + 1 / TICK_HZ), "number"],
     ["State", (one) => badge(...STATES[one.state])],
-    ["", (one) => one.state === "ready" && [file(one, "ticks", "Signals"), file(one, "objects", "Objects")], "number.end.files"],
+    ["", (one) => one.state === "ready" && [one.objects > 0 && file(one, "objects", "Objects"), file(one, "ticks", "Signals")], "number.end.files"],
   ];
 
   function withdraw() {
@@ -44,7 +44,8 @@ function card({ id, user, created, state, stretches }, opened, newest, refresh) 
 
   const words = h(".grow", h("h2", count(stretches.length, "excerpt")), h("p.small.muted.clip", `${dateTime(created)} · ${user}`));
   const progress = state === "waiting" && ready ? badge(`${ready} of ${stretches.length} ready`, "warn", "clock") : badge(...STATES[state]);
-  const tools = h(".row.wrap.padded", h("code.clip", `edge-agent fleet download ${id}`), h("span.grow"), user === site.user && button("close", "Withdraw", withdraw));
+  const command = h(".grow.command", h("code", `edge-agent fleet download ${id} --server ${location.origin}`), h("p.small.muted", "Saves every table. It takes your token from EDGE_AGENT_TOKEN, or from --token-file FILE."));
+  const tools = h(".row.wrap.padded", command, user === site.user && button("close", "Withdraw", withdraw));
   const ontoggle = ({ target }) => opened.set(id, target.open);
   return h("details.card.request", { open: opened.get(id) ?? newest, ontoggle }, h("summary.row.padded", icon("back"), words, progress), table(columns, stretches), tools);
 }
