@@ -1,8 +1,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime, timezone
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +13,15 @@ import click
 from edge_agent.cli.options import EXISTING_FILE
 from edge_agent.cli.sync import server_options, sync_config
 from edge_agent.errors import UserError
-from edge_agent.vocabulary import is_unix_time
+from edge_agent.vocabulary import STEP_HZ, is_unix_time
 
 if TYPE_CHECKING:
+    from edge_agent.config.sync import SyncConfig
+    from edge_agent.search.lacks import Seen
     from edge_agent.search.marks import Asked, Marks
-    from edge_agent.search.request import Hit, SearchRequest
+    from edge_agent.search.request import Filters, Hit, SearchRequest
+
+    Found = tuple[list[Hit], Callable[[Hit], Seen]]  # the results, and a look-up of each one's labels
 
 
 @click.command()
@@ -67,25 +73,34 @@ def search(
     question = _example(like, config_file) if like else {"query": " ".join(query)}
     request = _request(question | {"top": top, "filters": _filters(filters)})
     if db:
-        hits = _search_database(db, request, when)
+        searching = _search_database(db, request, when)
     else:
-        from edge_agent.search.request import Hit
-        from edge_agent.sync.client import Client
-
-        with Client(sync_config(config_file, server, ca_file, token_file)) as client:
-            reply = client.request("POST", "/api/v1/search", json=request.model_dump(exclude_defaults=True))
-        hits = [Hit(*(row[name] for name in Hit._fields)) for row in reply.json()]
-    if as_json:
-        click.echo(json.dumps([hit._asdict() for hit in hits], indent=2))
-    else:
-        print_hits(hits)
+        searching = _search_server(sync_config(config_file, server, ca_file, token_file), request)
+    with searching as (hits, seen_at):
+        if as_json:
+            click.echo(json.dumps([hit._asdict() for hit in hits], indent=2))
+        elif hits:
+            _print_hits(hits, _lacking(hits, request.query, seen_at))
+        else:
+            click.echo(_nothing_found(request.filters))
 
 
-def print_hits(hits: Sequence[Hit]) -> None:
-    if not hits:
-        click.echo("No moment matches.")
-        return
-    rows = [("distance", "moment", "UTC", "vehicle", "km/h", "position")]
+def _lacking(hits: Sequence[Hit], description: str | None, seen_at: Callable[[Hit], Seen]) -> list[list[str]]:
+    from edge_agent.search.lacks import lacks
+    from edge_agent.search.query import parse
+
+    query = parse(description) if description else None
+    return [lacks(query, seen_at(hit)) if query and hit.distance else [] for hit in hits]
+
+
+def _nothing_found(filters: Filters) -> str:
+    limits = {"or faster": filters.min_speed, "or slower": filters.max_speed}
+    speeds = [f"{speed * 3.6:.0f} km/h ({speed:.3g} m/s) {way}" for way, speed in limits.items() if speed is not None]
+    return f"No moment matches at {' and '.join(speeds)}." if speeds else "No moment matches."
+
+
+def _print_hits(hits: Sequence[Hit], lacking: Sequence[list[str]]) -> None:
+    rows = [("mismatches", "moment", "UTC", "vehicle", "km/h", "position", "note")]
     rows += [
         (
             str(hit.distance),
@@ -94,13 +109,16 @@ def print_hits(hits: Sequence[Hit]) -> None:
             "".join(filter(str.isprintable, hit.vehicle or "")),
             "" if hit.speed is None else f"{hit.speed * 3.6:.0f}",
             "" if hit.latitude is None else f"{hit.latitude:.5f},{hit.longitude:.5f}",
+            ", ".join(notes),
         )
-        for hit in hits
+        for hit, notes in zip(hits, lacking, strict=True)
     ]
     columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
     for row in zip(*columns, strict=True):
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    if all(lacking):
+        click.echo("None of these has everything you asked for. They are only the closest.")
 
 
 def _example(like: str, config_file: Path | None) -> dict[str, Any]:
@@ -148,7 +166,27 @@ def _request(fields: dict[str, Any]) -> SearchRequest:
     return request
 
 
-def _search_database(db: Path, request: SearchRequest, when: str | None) -> list[Hit]:
+@contextmanager
+def _search_server(config: SyncConfig, request: SearchRequest) -> Iterator[Found]:
+    from urllib.parse import quote, urlencode
+
+    from edge_agent.search.lacks import seen_in_runs
+    from edge_agent.search.request import Hit
+    from edge_agent.sync.client import Client
+
+    @cache
+    def timeline(vehicle: str, trip: str) -> Any:
+        return client.json("GET", f"/api/v1/trips/{quote(trip, safe='')}/timeline?{urlencode({'vehicle': vehicle})}")
+
+    with Client(config) as client:
+        reply = client.request("POST", "/api/v1/search", json=request.model_dump(exclude_defaults=True))
+        hits = [Hit(*(row[name] for name in Hit._fields)) for row in reply.json()]
+        yield hits, lambda hit: seen_in_runs(timeline(hit.vehicle, hit.trip), hit.time)
+
+
+@contextmanager
+def _search_database(db: Path, request: SearchRequest, when: str | None) -> Iterator[Found]:
+    from edge_agent.search.lacks import clip_labels, seen_in
     from edge_agent.search.local import search_trips
     from edge_agent.store import Store
     from edge_agent.tracks import track_of
@@ -158,5 +196,11 @@ def _search_database(db: Path, request: SearchRequest, when: str | None) -> list
 
         return find_marks(store, when, asked)
 
+    def seen_at(hit: Hit) -> Seen:
+        trip = store.trip(hit.trip)
+        first = round((hit.time - trip.start) * STEP_HZ)
+        return seen_in(clip_labels(timeline(hit.trip), first))
+
     with Store(db) as store, store.transaction(write=False):
-        return search_trips(((trip, track_of(store, trip)) for trip in store.listing()), request, marks)
+        timeline = cache(lambda trip: store.timeline(store.trip(trip)))
+        yield search_trips(((trip, track_of(store, trip)) for trip in store.listing()), request, marks), seen_at

@@ -8,34 +8,13 @@ from itertools import groupby
 from typing import Final, NamedTuple
 
 from edge_agent.errors import UserError
+from edge_agent.search.words import WORDS, nearest_term, rephrase
 from edge_agent.vocabulary import LABELS, MISSING, STEP_HZ
 
 CLIP_SECONDS: Final = 5
 CLIP_STEPS: Final = CLIP_SECONDS * STEP_HZ
 KINDS: Final = tuple(LABELS)
 MARKS: Final = ("event", "tag")  # terms that marks.py reads
-
-_GROUPS = {
-    "action": ("left", "straight", "right", "accelerate", "cruise", "brake"),
-    "intention": ("turn", "lane_change", "merge"),
-    "attention": (),
-}
-# What a word stands for: a label, or a group of the labels that begin or end with it.
-_WORDS = {
-    kind: {name: (code,) for code, name in enumerate(names)}
-    | {group: tuple(code for code, name in enumerate(names) if f"_{group}_" in f"_{name}_") for group in _GROUPS[kind]}
-    for kind, names in LABELS.items()
-}
-# Everyday words that no spelling rule would lead to their label.
-_OTHER_WORDS = {
-    "pedestrian": "attention=person",
-    "people": "attention=person",
-    "cyclist": "attention=bicycle",
-    "bike": "attention=bicycle",
-    "lorry": "attention=truck",
-    "light": "attention=traffic_light",
-    "braking": "action=brake",
-}
 
 
 class Run(NamedTuple):
@@ -84,12 +63,14 @@ def parse(description: str) -> Query:
         if term == "then":
             phases.append(_Phase())
         elif term != "and" and term.partition("=")[0] not in MARKS:
-            _add_term(phases[-1], term)
+            _add_term(phases[-1], term, terms)
     if not any(phase.labels for phase in phases):
         if any(term.startswith("event=") for term in terms):
             return Query((), 0)
         raise UserError("the query asks for nothing; give terms such as intention=left_turn attention=person")
     if not all(phase.labels or phase.steps for phase in phases):
+        if any(term.startswith("event=") for term in terms) and "then" in rephrase(terms)[0].split():
+            raise UserError(f"each side of 'then' needs a label or a time, and an event is neither{_suggest(terms)}")
         raise UserError("'then' needs a term on each side, as in: action=brake then intention=left_turn")
     runs: list[Run] = []
     start = cells = 0
@@ -101,14 +82,16 @@ def parse(description: str) -> Query:
     return Query(tuple(runs), cells)
 
 
-def _add_term(phase: _Phase, term: str) -> None:
+def _add_term(phase: _Phase, term: str, terms: list[str]) -> None:
     kind, equals, value = term.partition("=")
     if not equals:
-        raise UserError(f"'{term}' is not a term such as intention=left_turn{_suggest(term, None)}")
+        raise UserError(
+            f"'{term}' is not a term such as intention=left_turn{_suggest(terms, nearest_term(term, None))}"
+        )
     if kind == "for":
         phase.steps = _steps(value)
         return
-    if kind not in _WORDS:
+    if kind not in WORDS:
         close = difflib.get_close_matches(kind, KINDS + MARKS, 1)
         hint = f"did you mean {close[0]}?" if close else f"the kinds are {', '.join(KINDS)}"
         raise UserError(f"unknown kind of label '{kind}'; {hint}")
@@ -118,20 +101,18 @@ def _add_term(phase: _Phase, term: str) -> None:
     if words == ["*"]:
         return
     for word in words:
-        if word not in _WORDS[kind]:
-            raise UserError(f"unknown {kind} '{word}'{_suggest(word, kind) or '.'} Known: {', '.join(_WORDS[kind])}")
-    phase.labels[kind] = {code for word in words for code in _WORDS[kind][word]}
+        if word not in WORDS[kind]:
+            hint = _suggest(terms, nearest_term(word, kind)) or "."
+            raise UserError(f"unknown {kind} '{word}'{hint} Known: {', '.join(WORDS[kind])}")
+    phase.labels[kind] = {code for word in words for code in WORDS[kind][word]}
 
 
-def _suggest(word: str, kind: str | None) -> str:
-    terms = {known: f"{other}={known}" for other, words in _WORDS.items() for known in words} | _OTHER_WORDS
-    reversed_word = "_".join(reversed(word.split("_")))
-    close = (
-        [known for known in (word, reversed_word) if known in terms]
-        or difflib.get_close_matches(word, _WORDS[kind] if kind else (), 1, cutoff=0.75)
-        or difflib.get_close_matches(word, terms, 1)
-    )
-    return f"; did you mean {terms[close[0]]}?" if close else ""
+def _suggest(terms: list[str], nearest: str | None = None) -> str:
+    """The whole description, or else the term that is `nearest` to a misspelt one."""
+    whole, left_out = rephrase(terms)
+    if not whole or any("=" in word for word in left_out):
+        return f"; did you mean {nearest}?" if nearest else ""
+    return f"; did you mean {whole}?" + (f" That leaves out '{' '.join(left_out)}'." if left_out else "")
 
 
 def _steps(duration: str) -> int:

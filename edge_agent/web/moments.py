@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from edge_agent.errors import UserError
 from edge_agent.records import Trip
+from edge_agent.search.lacks import clip_labels, lacks, seen_in
 from edge_agent.search.query import CLIP_SECONDS, CLIP_STEPS, KINDS, parse
 from edge_agent.search.request import Clip, Filters, Hit, SearchRequest
 from edge_agent.vocabulary import MISSING, TICK_HZ, TICKS_PER_STEP, label_name
@@ -23,14 +24,15 @@ def described(trips: Trips, description: str, filters: Filters, top: int) -> Vie
         for step in range(run.start, run.stop):
             wanted[KINDS[run.kind]][step].append(run.label)
     hits = trips.search(SearchRequest(query=description, filters=filters, top=top))
-    return {"wanted": wanted, "cells": query.cells, "moments": _moments(trips, hits)}
+    moments = [one | {"lacks": lacks(query, seen_in(one["labels"]))} for one in _moments(trips, hits)]
+    return {"wanted": wanted, "cells": query.cells, "moments": moments}
 
 
 def similar(trips: Trips, trip: Trip, tick: int, top: int) -> View:
-    """The moments like the clip that has `tick` in its middle, other than that one."""
+    """The moments like the clip that starts at `tick`, as `--like` takes it and as a result opens."""
     if trip.last_tick + 1 < CLIP_TICKS:
         raise UserError(f"this trip is shorter than the {CLIP_SECONDS} s that a search compares")
-    first = max(min(tick - CLIP_TICKS // 2, trip.last_tick + 1 - CLIP_TICKS), 0)
+    first = min(tick, trip.last_tick + 1 - CLIP_TICKS)
     first -= first % TICKS_PER_STEP
     codes = _labels(trips, trip, first)
     clip = Clip(**{kind: [label_name(kind, code) for code in codes[kind]] for kind in KINDS})
@@ -62,5 +64,4 @@ def _moments(trips: Trips, hits: Sequence[Hit]) -> list[View]:
 
 
 def _labels(trips: Trips, trip: Trip, first: int) -> dict[str, list[int]]:
-    timeline, step = trips.timeline(trip), first // TICKS_PER_STEP
-    return {kind: getattr(timeline, kind)[step : step + CLIP_STEPS].tolist() for kind in KINDS}
+    return clip_labels(trips.timeline(trip), first // TICKS_PER_STEP)

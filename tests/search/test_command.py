@@ -24,7 +24,7 @@ def db(cli, table):
 
 def test_a_result_can_be_given_back_as_an_example(cli, db):
     header, first, *_ = cli("search", "action=left", "--db", db).stdout.splitlines()
-    assert header.split() == ["distance", "moment", "km/h"]
+    assert header.split() == ["mismatches", "moment", "km/h"]
     moment = first.split()[1]
     [hit] = json.loads(cli("search", "--like", moment, "--db", db, "--top", 1, "--json").stdout)
     assert (hit["time"], hit["distance"], hit["driver"]) == (float(moment.split("@")[1]), 0, "driver-1")
@@ -41,7 +41,22 @@ def test_a_table_as_the_example(cli, db, table):
 def test_filters_and_no_results(cli, db):
     options = ["--driver", "driver-1", "--since", "1970-01-01", "--max-speed", "20km/h"]
     assert json.loads(cli("search", "action=left", "--db", db, "--json", *options).stdout)
-    assert cli("search", "action=left", "--db", db, "--min-speed", "20km/h").stdout == "No moment matches.\n"
+    too_fast = cli("search", "action=left", "--db", db, "--min-speed", "30").stdout
+    assert too_fast == "No moment matches at 108 km/h (30 m/s) or faster.\n"
+    assert cli("search", "attention=person", "--db", db).stdout == "No moment matches.\n"
+
+
+def test_the_table_says_what_results_lack(cli, db, tmp_path):
+    with Fleet(tmp_path / "fleet") as fleet:
+        sync_now(db, fleet.config("van & co"))
+        token = {"EDGE_AGENT_TOKEN": fleet.token(user="reader")}
+        for place in (["--db", db], ["--server", fleet.url]):
+            _, *rows, last = cli("search", "action=left", "attention=person", *place, env=token).stdout.splitlines()
+            assert {row.split("  ")[-1] for row in rows} == {"no camera"}
+            assert last.startswith("None of these has everything")
+            _, *rows = cli("search", "action=straight", "then", "action=left", *place, env=token).stdout.splitlines()
+            assert " no " not in rows[0]
+            assert rows[-1].endswith("no left")
 
 
 def test_local_search_needs_none_of_the_fleet_libraries(cli, db):

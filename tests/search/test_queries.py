@@ -6,6 +6,7 @@ from edge_agent.errors import UserError
 from edge_agent.geometry import METRES_PER_DEGREE
 from edge_agent.search.filter_text import parse_area, parse_speed, parse_time
 from edge_agent.search.index import Index
+from edge_agent.search.lacks import lacks
 from edge_agent.search.query import parse
 from edge_agent.search.request import SearchRequest
 from tests.search.trips import CRUISE, LEFT, find, hits, stretch, track, trip
@@ -141,12 +142,53 @@ def test_other_spellings_mean_the_same(text):
         ("action=brake then", "a term on each side"),
         ("action=brake for=4s then action=left for=2s", "does not fit"),
         ("action=brake for=nan", "such as for=2s"),
+        ("left turns in the rain", "mean intention=left_turn. That leaves out 'rain'"),
+        ("left turns without a pedestrian", "mean intention=left_turn. That leaves out 'without a pedestrian'"),
+        ("tag=winter zzzz", "such as intention=left_turn$"),
+        ("pedestrain", "did you mean attention=person"),
+        ("event=impact action=brake then", "a term on each side"),
         ("", "asks for nothing"),
     ],
 )
 def test_bad_queries(text, message):
     with pytest.raises(UserError, match=message):
         parse(text)
+
+
+BRAKING_THEN_TURN = "event=harsh_braking action=brake then intention=right_turn"
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("left turns with a pedestrian", "intention=left_turn attention=person"),
+        ("Turning left near cyclists or buses", "intention=left_turn attention=bicycle,bus"),
+        ("braking left turn", "action=brake intention=left_turn"),
+        ("intention=turn attention=pedestrian,car", "intention=turn attention=person,car"),
+        ("action=hard_brake", "event=harsh_braking"),
+        ("Hard braking, then a right turn", BRAKING_THEN_TURN),
+        ("action=hard_brake then intention=right_turn", BRAKING_THEN_TURN),
+        ("event=harsh_braking then intention=right_turn", BRAKING_THEN_TURN),
+        ("intention=merge then event=swerving", "intention=merge then event=swerving for=2s"),
+    ],
+)
+def test_other_words_get_a_whole_query_that_works(text, meant):
+    with pytest.raises(UserError, match=f"did you mean {meant}[?]($| Known)"):
+        parse(text)
+    parse(meant)
+
+
+@pytest.mark.parametrize(
+    ("text", "attention", "notes"),
+    [
+        ("intention=turn attention=person", ["none", "person"], []),
+        ("intention=turn attention=person", [], ["no camera"]),
+        ("intention=turn attention=person,bicycle", ["car"], ["no person or bicycle"]),
+        ("action=brake then intention=lane_change then action=brake", [], ["no braking", "no lane change"]),
+    ],
+)
+def test_what_a_result_lacks(text, attention, notes):
+    assert lacks(parse(text), {"action": ["left_cruise"], "intention": ["left_turn"], "attention": attention}) == notes
 
 
 def test_filter_text():

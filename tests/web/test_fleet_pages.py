@@ -22,7 +22,7 @@ from edge_agent.web.assets import STATIC
 from tests.fleet.postgres import Cluster
 from tests.fleet.support import Fleet, bearer
 from tests.web import support
-from tests.web.support import FORMULA, HOSTILE, QUICK, SLOW, drag
+from tests.web.support import FORMULA, HOSTILE, QUICK, SLOW, TRAFFIC, drag
 
 
 @pytest.fixture
@@ -171,6 +171,30 @@ def test_a_query_is_drawn_on_the_timeline_and_its_results_exported(page, fleet):
     page.goto(row["link"])
     expected = float(row["time"]) - support.START - 86_400
     expect(page.get_by_role("slider")).to_have_attribute("aria-valuenow", f"{expected:g}")
+
+
+def test_results_say_what_they_lack_and_only_the_complete_are_requested(page, fleet, database, cli, tmp_path):
+    sign_in(page, fleet, "/search?query=intention=left_turn attention=person&driver=driver-1")
+    expect(page.locator(".shortfall")).to_contain_text("None of these has everything you asked for: no camera.")
+    expect(page.get_by_role("button", name="request full data")).to_be_disabled()
+    page.locator(".moments .tick").first.check()
+    page.get_by_role("button", name="Request full data for 1").click()
+    page.get_by_label("Driver").last.select_option("")
+    expect(page.locator(".shortfall")).to_contain_text("1 of these has everything")
+    notes = page.locator(".corner .badge:last-child").all_inner_texts()
+    assert set(notes[1:]) >= {"No camera", "No person"}
+    with page.expect_response("**/api/v1/requests") as asked:
+        page.get_by_role("button", name="Request full data for 1").click()
+    assert [one["trip"] for one in asked.value.json()["stretches"]] == [TRAFFIC]
+
+    sync_now(database, fleet.config("van"))
+    page.get_by_role("link", name="Requests", exact=True).click()
+    seeing, blind = page.locator(".request").first, page.locator(".request").last
+    expect(seeing.locator("td.files")).to_have_text("ObjectsSignals")
+    expect(blind.locator("td.files")).to_have_text("Signals")
+    _, *command = seeing.locator("code").inner_text().split()
+    saved = cli(*command, "--output", tmp_path / "saved", env={"EDGE_AGENT_TOKEN": fleet.token(user="analyst-1")})
+    assert saved.stdout.count(".csv") == 2
 
 
 def test_full_data_is_requested_shown_corrected_and_trained_on(page, fleet, database, tmp_path):

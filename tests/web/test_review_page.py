@@ -137,6 +137,27 @@ def test_similar_moments_and_other_passes_open_at_their_place(page, review, data
     expect(page.locator(".entry", has_text="Left turn").first).to_be_visible()
 
 
+def test_an_opened_result_is_the_example_for_similar_moments(page, review):
+    with page.expect_response("**/review/search?*") as search:
+        page.goto(f"{review}/#/search?query=intention=left_turn")
+    best = search.value.json()["moments"][0]
+    page.locator(".moments a").first.click()
+    with page.expect_response("**/similar?*") as similar:
+        page.get_by_role("button", name="Find moments like this").click()
+    example = similar.value.json()["example"]
+    assert (example["trip"], example["tick"], example["labels"]) == (best["trip"], best["tick"], best["labels"])
+
+
+def test_leaving_a_trip_wins_over_a_pending_update_of_its_address(page, review):
+    page.goto(f"{review}/#/trips/{SLOW}")
+    page.locator(".review").wait_for()
+    page.evaluate("""() => {
+        location.hash = "#/search";
+        document.querySelector("[title^='Copy a link']").click();
+    }""")
+    expect(page.get_by_label("Description")).to_be_visible()
+
+
 def test_video_follows_the_cursor_under_the_boxes(page, review, database, tmp_path):
     first, last = first_run(database, TRAFFIC, "attention", ATTENTIONS.index("car"))
     writer = cv2.VideoWriter(str(tmp_path / "front.webm"), cv2.VideoWriter.fourcc(*"VP80"), 5, (160, 90))
@@ -222,7 +243,9 @@ def test_empty_and_failing_cases_say_what_is_wrong(page, review, tmp_path):
         page.goto(url)
         expect(page.get_by_text("No trips yet")).to_be_visible()
         page.goto(f"{url}/#/search?query=action=brake")
-        expect(page.get_by_text("No moment matches")).to_be_visible()
+        expect(page.locator(".empty")).to_have_text("No moment matchesNothing like this was recorded.")
+        page.goto(f"{url}/#/search?query=attention=person&min_speed=5")
+        expect(page.locator(".empty")).to_contain_text("within these filters. Only trips with a camera")
     page.get_by_role("link", name="Trips").click()
     expect(page.get_by_role("alert")).to_contain_text("The server cannot be reached")
 

@@ -12,8 +12,14 @@ export const site = {};
 export const link = (path, parameters) => `#${address(path, parameters)}`;
 export const setTitle = (text) => (document.title = `${text} · edge-agent`);
 
-// Changes the address without loading the page again.
-export const remember = (path, parameters) => history.replaceState(null, "", link(path, parameters));
+let shownHash;
+
+// Changes the address without loading the page again, unless the user has just left: "hashchange" comes a little later.
+export function remember(path, parameters) {
+  if (location.hash !== shownHash) return;
+  history.replaceState(null, "", link(path, parameters));
+  shownHash = location.hash;
+}
 
 // `pages` are { path, text, icon, show }, and the first is the home page. show({ id, parameters, signal }) gives the
 // page's content; `id` is what follows its path, and `signal` aborts when the user leaves. A page with `roles` is only for those.
@@ -38,6 +44,7 @@ export function start(pages, corner) {
   }
 
   function route() {
+    shownHash = location.hash;
     leaving.abort();
     const { signal } = (leaving = new AbortController());
     const [, path, id, query] = location.hash.match(/^#?\/?([^/?]*)\/?([^?]*)\??(.*)/);

@@ -1,4 +1,4 @@
-// "Find moments like this": the five seconds around the cursor, as a search.
+// "Find moments like this": the five seconds from the cursor on, as a search.
 import { h } from "../dom.js";
 import { clock } from "../format.js";
 import { dialog } from "../parts.js";
@@ -7,7 +7,7 @@ import { TICK_HZ } from "../vocabulary.js";
 
 export function findSimilar(model) {
   const { tick } = model;
-  dialog("Moments like this", `The closest matches to the five seconds around ${clock(tick / TICK_HZ)}, from all trips.`, async () => {
+  dialog("Moments like this", `The closest matches to the five seconds from ${clock(tick / TICK_HZ)}, from all trips.`, async () => {
     const found = await model.get("/similar", { tick });
     return [h(".card.padded.example", labelStrips(found.example, true)), results(found, (top) => model.get("/similar", { tick, top }))];
   });

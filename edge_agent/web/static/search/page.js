@@ -20,6 +20,15 @@ const MARKS = /\b(event|tag)=\S+/gi; // the timeline does not show these terms, 
 
 export const searchPage = { path: "search", text: "Search", icon: "search", show };
 
+// One matching label makes a result, so asking for fewer would not help.
+function whyNone(query, filters) {
+  const filtered = Object.values(filters).some((value) => value.trim());
+  return [
+    `Nothing like this was recorded${filtered ? " within these filters" : ""}.`,
+    /\battention\s*=/i.test(query) && "Only trips with a camera have attention.",
+  ].filter(Boolean).join(" ");
+}
+
 async function show({ parameters, signal }) {
   const found = h(".stack"), filters = await filterForm(parameters, signal);
   const text = h("input.grow", { name: "query", value: parameters.query, "aria-label": "Description", placeholder: "action=brake then intention=left_turn", autocomplete: "off", spellcheck: "false" });
@@ -36,7 +45,7 @@ async function show({ parameters, signal }) {
     load(found, async () => {
       const ask = (top) => get("/review/search", { query, ...wanted, top }, signal), answer = await ask();
       if (query === text.value.trim()) builder.show(answer.wanted);
-      return results(answer, ask);
+      return results(answer, ask, whyNone(query, wanted));
     });
   }
 
