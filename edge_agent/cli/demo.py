@@ -13,7 +13,7 @@ from edge_agent.cli.options import FOLDER
 if TYPE_CHECKING:
     from edge_agent.demo import Moment
 
-WATCHED_S, UNWATCHED_S = 200, 60  # the longer drive is far enough for a score
+WATCHED_S, UNWATCHED_S = 280, 60  # the longer drive is far enough for a score
 
 
 @click.command()

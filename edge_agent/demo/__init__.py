@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge_agent.config import ModelsConfig
-from edge_agent.demo.history import DRIVERS, HISTORY, HOME_ROUTE, LIVE_CAR, MARK, record_outings
+from edge_agent.daemon.display_glance import PARKED_S
+from edge_agent.demo.history import DRIVERS, HISTORY, HOME_ROUTE, LIVE_CAR, mark_new_trips, record_outings
 from edge_agent.demo.processes import URL, background, command
 from edge_agent.pipeline import Models
 from edge_agent.simulation import outings, rig, town
@@ -25,7 +26,7 @@ QUERY = "intention=left_turn"
 FIRST_TURN_S = 12  # a shorter drive has no left turn of its own to find
 CLOCK_SLACK_S = 60
 REPORT_INTERVAL_S = 2
-PARKED_S = 3600  # then the ignition goes off
+IGNITION_OFF_S = 3600  # after parking
 FLEET_MODULES = ("alembic", "fastapi", "prometheus_client", "sqlalchemy")
 
 
@@ -71,7 +72,8 @@ def run_demo(seconds: float, folder: Path, audience: Audience) -> None:
 
         table = town.drive(seconds, HOME_ROUTE)
         if audience.stays:
-            table, seconds = outings.then_parked(seconds, HOME_ROUTE, PARKED_S)
+            table, seconds = outings.then_parked(seconds, HOME_ROUTE, IGNITION_OFF_S)
+            seconds += PARKED_S  # until the display agrees
         say(f"\nA simulated car drives for {seconds:.0f} s, sending CAN frames, NMEA and IMU bytes to the daemon.\n")
         utc = datetime.now(timezone.utc).timestamp()
         times = rig.play(rig.schedule(table, utc, load_profile(PROFILE), can, gps, imu))
@@ -100,6 +102,7 @@ def _pages(folder: Path, database: Path, say: Callable[[str], None]) -> Iterator
     """Trip review and, if it is installed, the fleet, both with some trips in them."""
     models, now = Models(ModelsConfig()), datetime.now(timezone.utc).timestamp()
     record_outings(database, HISTORY[LIVE_CAR], models, now)
+    mark_new_trips(database)
     with background(folder / "review.log", "review", "--db", str(database), "--port", "0", "--no-browser") as review:
         if not all(map(importlib.util.find_spec, FLEET_MODULES)):
             say("The [fleet] extra is not installed, so the search will be local.")
@@ -115,11 +118,12 @@ def _pages(folder: Path, database: Path, say: Callable[[str], None]) -> Iterator
             fleet.upload_other_vehicles(folder, url, models, now)
             sign_in = f"{url}/login#token={user.read_text(encoding='utf-8')}"
             token = fleet.token_file(folder, LIVE_CAR).name
-            yield _Pages(
-                {"Trip review": review.wait_for(URL), "Fleet server": sign_in},
-                f'\n[sync]\nserver = "{url}"\ntoken_file = "{token}"\ninterval = 10\n',
-                ["--server", url, "--token-file", str(user)],
-            )
+            with fleet.other_vehicles_online(folder, url):
+                yield _Pages(
+                    {"Trip review": review.wait_for(URL), "Fleet server": sign_in},
+                    f'\n[sync]\nserver = "{url}"\ntoken_file = "{token}"\ninterval = 10\n',
+                    ["--server", url, "--token-file", str(user)],
+                )
 
 
 def _display(links: dict[str, str]) -> str:
@@ -136,9 +140,6 @@ def _report(times: Iterator[float], database: Path, show: Callable[[Moment], Non
                 continue
             due += REPORT_INTERVAL_S
             for trip in store.open_trips():
-                if not MARK.keys() <= trip.models.keys():
-                    marked = [json.dumps(trip.models | MARK), trip.id]
-                    store.db.execute("UPDATE trips SET models = ? WHERE id = ?", marked)
                 if tick := store.ticks(trip, first=trip.last_tick):
                     labels = [name for kind in LABELS if (name := label_name(kind, tick.label(kind)[0]))]
                     show(Moment(trip.duration, tick.signal("speed")[0], color_name(tick.label("color")[0]), labels))

@@ -1,5 +1,6 @@
 """The trips that the demo's vehicles have already made. They are simulated, and go through the real pipeline."""
 
+import json
 import uuid
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -44,6 +45,16 @@ def record_outings(database: Path, made: Sequence[Outing], models: Models, now: 
     with Store(database, create=True) as store, store.transaction():
         for outing in made:
             _record(store, outing, models, start=round(now - outing.days_ago * DAY_S))
+
+
+def mark_new_trips(database: Path) -> None:
+    """The daemon cannot know that its car is simulated. A trigger marks each trip before anything can upload it."""
+    with Store(database) as store:
+        store.db.execute(
+            f"""CREATE TRIGGER mark_simulated AFTER INSERT ON trips BEGIN
+            UPDATE trips SET models = json_patch(coalesce(models, '{{}}'), '{json.dumps(MARK)}') WHERE key = new.key;
+            END"""
+        )
 
 
 def _record(store: Store, outing: Outing, models: Models, start: float) -> None:

@@ -30,12 +30,14 @@ def in_town(seconds: float, route: int, pace: float) -> Samples:
 
 
 def then_parked(seconds: float, route: int, parked_s: float) -> tuple[Table, float]:
-    """A town drive that goes on to its next stop and stays there, and the time of that stop."""
+    """A town drive that goes on to its next stop and parks there, and the time of that stop."""
     table = town.drive(seconds + LONGEST_WAIT_FOR_A_STOP_S, route)
     stops = np.flatnonzero((table["wheel_speed"] == 0) & (table["time"] >= seconds))
     stop = int(stops[0]) if len(stops) else len(table["time"]) - 1
     rows = np.arange(stop + round(parked_s * town.RATE_HZ))
     parked = {name: values[np.minimum(rows, stop)] for name, values in table.items()}
+    for pedal in ("brake", "brake_pressed"):  # held, it would be a wait at a red light
+        parked[pedal][stop:] = 0
     return parked | {"time": rows / town.RATE_HZ}, stop / town.RATE_HZ
 
 
