@@ -39,7 +39,7 @@ class Privacy:
         self._rezoned = False
         self._sampled_under: set[Zone] = set()
         agent.private = os.path.exists(self._marker)  # noqa: PTH110 - Path.exists raises for an unreadable folder
-        hint = "No position, video or driver is stored until you switch it off"
+        hint = "Stores no position, video or driver until switched off. The trip so far is kept"
         display.controls["private"] = Control("Private mode", hint, "lock", lambda: agent.private, self._turn)
         orders.follow(Zones, self._take_zones)
         orders.follow(Roster, self._take_roster)

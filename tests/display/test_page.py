@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from edge_agent.behavior.palette import PALETTE
 from edge_agent.daemon.display import Control, Notice
 from tests.display.car import Car, running
 from tests.waiting import wait_for
@@ -20,6 +21,8 @@ FLAWS = """() => [...document.querySelectorAll("body *")].filter((one) => one.ch
       (one.scrollWidth > one.clientWidth + 1 || (one.matches(".card") && one.scrollHeight > one.clientHeight + 1));
     return outside || cut || (one.matches("button") && Math.min(box.width, box.height) < 75.5);
   }).map((one) => one.outerHTML.slice(0, 80))"""
+CUT_OFF = """(all) => all.filter((one) => one.scrollWidth > one.clientWidth || one.scrollHeight > one.clientHeight + 4)
+  .map((one) => one.textContent)"""
 
 
 def button(page, name):
@@ -106,6 +109,38 @@ def test_driving_already_done_goes_to_a_name_only_when_someone_says_so(car, scre
     wait_for(lambda: [trip.driver for trip, _ in car.trips()] == ["driver-1", "driver-2"])
     expect(screen.get_by_text("Last trip")).to_be_visible()
     expect(screen.get_by_text("Too short to score")).to_be_visible()
+
+
+def test_similar_names_can_be_told_apart_and_private_mode_offers_none(start, screen):
+    car = start(drivers=[f"Simulated driver {letter}" for letter in "ABC"])
+    screen.goto(car.url)
+    screen.locator("nav .driver").click()
+    assert screen.locator(".option span").evaluate_all(CUT_OFF) == []
+    button(screen, "driver B").click()
+    expect(screen.locator("nav .driver")).to_contain_text("driver B")
+    assert screen.locator("nav .driver strong").evaluate_all(CUT_OFF) == []
+    car.display.controls["private"] = Control("Private mode", "", "lock", lambda: True, lambda on: None)
+    screen.locator("nav .driver").click()
+    expect(screen.locator("dialog")).to_contain_text("Private mode is on")
+    expect(screen.locator(".option")).to_have_count(0)
+
+
+def test_a_tap_on_the_map_explains_the_colours(car, screen):
+    rough_trip(car)
+    screen.goto(car.url)
+    button(screen, "Colours").click()
+    expect(screen.locator("dialog .legend li")).to_have_count(len(PALETTE))
+    expect(screen.locator("dialog .legend li").last).to_be_in_viewport(ratio=1)
+
+
+def test_a_phone_shows_the_whole_recording_notice(start, screen):
+    car = start(links={"Trip review": "http://127.0.0.1/", "Fleet server": "http://127.0.0.1/"})
+    car.display.notice("a", Notice("Private mode: not saved for the next start"))
+    car.display.notice("recording", Notice("Recording driving, position, video, driver", "camera", "info"))
+    screen.set_viewport_size({"width": 390, "height": 844})
+    screen.goto(car.url)
+    expect(screen.locator(".notices .chip")).to_have_count(2)
+    assert screen.locator(".bar .clip").evaluate_all(CUT_OFF) == []
 
 
 def test_the_proving_ground_cannot_wipe_out_a_score_and_withholds_the_next(car, screen):

@@ -1,8 +1,8 @@
 // The screen for a parked car: the trip above, and the driver, sensors and settings below.
 import { fill, h } from "/static/dom.js";
 import { icon } from "/static/icons.js";
-import { BookmarkButton, chip, onChange, partsOf } from "./parts.js";
-import { drivers, sensors, settings } from "./sheets.js";
+import { BookmarkButton, chip, isPrivate, onChange, partsOf } from "./parts.js";
+import { colors, drivers, sensors, settings } from "./sheets.js";
 import { TripPanels } from "./trip.js";
 
 const MOST_CHIPS = 6;
@@ -31,7 +31,7 @@ class Sheet {
 
 export class Parked {
   constructor() {
-    this.trip = new TripPanels();
+    this.trip = new TripPanels(() => this.sheet.open(colors));
     this.sheet = new Sheet();
     this.bookmark = new BookmarkButton();
     const opener = (kind, content, name) => h(`button.tile.${kind}`, { "aria-label": name, onclick: () => this.sheet.open(content) });
@@ -41,8 +41,8 @@ export class Parked {
       h("nav", this.driver, this.status, this.bookmark.element, fill(opener("square", settings, "Settings"), icon("sliders"))),
       this.sheet.element);
     this.showState = onChange((state) => {
-      this.driver.classList.toggle("wanted", state.driver == null && state.drivers.length > 0);
-      fill(this.driver, icon("driver"), h("span.grow", h("span.muted", "Driver"), h("strong.clip", state.driver ?? "Unknown")));
+      this.driver.classList.toggle("wanted", state.driver == null && state.drivers.length > 0 && !isPrivate(state));
+      fill(this.driver, icon("driver"), h("span.grow", h("span.muted", "Driver"), h("strong", isPrivate(state) ? "Not stored" : state.driver ?? "Unknown")));
       const parts = partsOf(state.health).sort((one, other) => !one.problem - !other.problem);
       const rest = parts.length > MOST_CHIPS ? parts.splice(MOST_CHIPS - 1) : [];
       fill(this.status, parts.map(({ name, problem }) => chip(problem ? "warning" : "check", name, problem ? "warn" : "fine")),

@@ -1,6 +1,8 @@
 // What the moving and the parked screen share.
 import { fill, h, setText } from "/static/dom.js";
 import { icon } from "/static/icons.js";
+import { PALETTE } from "/static/vocabulary.js";
+import { sentence } from "/static/words.js";
 import { send } from "./link.js";
 
 const SAVED_MS = 1800;
@@ -27,6 +29,10 @@ export function partsOf(health) {
   });
 }
 
+export const isPrivate = (state) => Boolean(state.controls.private?.on);
+
+export const empty = (name, title, text) => h(".empty", icon(name), h("h2", title), h("p", text));
+export const legend = () => h("ul.legend", Object.entries(PALETTE).map(([text, background]) => h("li", h("span.swatch", { style: { background } }), sentence(text))));
 export const chip = (name, text, tone = "") => h(`span.chip.${tone}`, icon(name), h("span.clip", text));
 
 // It says "Saved" only once the agent has put the bookmark into the trip.

@@ -2,15 +2,16 @@
 import { h } from "/static/dom.js";
 import { icon } from "/static/icons.js";
 import { send } from "./link.js";
-import { partsOf } from "./parts.js";
+import { empty, isPrivate, legend, partsOf } from "./parts.js";
 import { chime, prefer, preference } from "./preferences.js";
 
 const option = (name, text, chosen, onclick) =>
-  h("button.tile.option", { "aria-pressed": String(chosen), onclick }, icon(chosen ? "check" : name), h("span.clip", text));
+  h("button.tile.option", { "aria-pressed": String(chosen), onclick }, icon(chosen ? "check" : name), h("span", text));
 
 export function drivers(state, sheet) {
+  if (isPrivate(state)) return ["Who is driving?", empty("lock", "Private mode is on", "No driver is stored. To pick a name, switch it off in the settings.")];
   const pick = (name) => (state.driven && name !== state.driver ? sheet.open(since(name)) : choose(name, false, sheet));
-  const none = h(".empty", icon("driver"), h("h2", "No drivers are listed"), h("p", "Names come from drivers under [display] in the configuration."));
+  const none = empty("driver", "No drivers are listed", "Names come from drivers under [display] in the configuration.");
   return ["Who is driving?", !state.drivers.length ? none : h(".options",
     state.drivers.map((name) => option("driver", name, name === state.driver, () => pick(name))),
     option("none", "Not saying", state.driver == null, () => pick(null)))];
@@ -25,6 +26,8 @@ function choose(name, wholeTrip, sheet) {
   send({ do: "driver", name, whole_trip: wholeTrip });
   sheet.close();
 }
+
+export const colors = () => ["What the colours mean", legend()];
 
 export function sensors(state) {
   const parts = partsOf(state.health).sort((one, other) => !one.problem - !other.problem);

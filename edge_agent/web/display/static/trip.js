@@ -6,8 +6,8 @@ import { ColorMap } from "/static/map.js";
 import { Route } from "/static/route.js";
 import { token } from "/static/settings.js";
 import { dot, font, line, write } from "/static/surface.js";
-import { PALETTE } from "/static/vocabulary.js";
-import { eventLook, sentence } from "/static/words.js";
+import { eventLook } from "/static/words.js";
+import { chip, empty, legend } from "./parts.js";
 
 const POLL_MS = 2000;
 const POLLS_AFTER_CHANGE = 10; // the database follows the frames by a second or so
@@ -17,8 +17,6 @@ const PINNED = ["bookmark", "impact"]; // besides the tip's places; more would h
 const PIN_RADIUS = 13, PIN_OFFSETS = [[0, -26], [0, 26], [26, -18], [-26, -18], [26, 18], [-26, 18]];
 
 const zoom = () => parseFloat(getComputedStyle(document.documentElement).fontSize) / 16;
-const empty = (name, title, text) => h(".empty", icon(name), h("h2", title), h("p", text));
-const legend = () => h("ul.legend", Object.entries(PALETTE).map(([text, background]) => h("li", h("span.swatch", { style: { background } }), sentence(text))));
 
 // It grows with the page, and the tip's places are numbered on it.
 class TripMap extends ColorMap {
@@ -52,8 +50,9 @@ class TripMap extends ColorMap {
 }
 
 export class TripPanels {
-  constructor() {
+  constructor(explainColors) {
     this.map = new TripMap({ margins: [44, 32, 44, 32] });
+    this.map.element.append(h("button.explain", { onclick: explainColors }, chip("info", "Colours")));
     this.title = h("header");
     this.nothing = h(".nothing");
     this.route = h("section.card.route", this.title, this.map.element, this.nothing);
