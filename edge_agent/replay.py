@@ -29,8 +29,12 @@ from edge_agent.sources.recording import (
     start_of,
 )
 from edge_agent.store import Store
+from edge_agent.store.corrections import read_corrections
+from edge_agent.store.outbox import Outbox
 from edge_agent.store.videos import remember_videos
 from edge_agent.vehicles import load_profile
+
+EMPTY = hashlib.sha256().hexdigest()  # any logger may leave an empty part
 
 
 class Recording:
@@ -120,17 +124,27 @@ class Outcome(NamedTuple):
     trips: list[Trip]
 
 
-def replay(store: Store, recording: Recording, models: Models, on_block: Callable[[], None] = lambda: None) -> Outcome:
+def replay(
+    store: Store,
+    recording: Recording,
+    models: Models,
+    on_block: Callable[[], None] = lambda: None,
+    replace_others: bool = False,
+) -> Outcome:
     """One transaction: an error or Ctrl-C part of the way leaves the database as it was."""
     with store.transaction():
-        incomplete = _stored_with_fewer_files(store, recording)
+        others = store.recordings_with([content for content in recording.names if content != EMPTY])
+        others.pop(recording.id, None)
         # Who drove is not in the files, so a replay with a new model must not forget it.
-        drivers = (trip.driver for known in (recording.id, *incomplete) for trip in store.trips(known))
-        recording.driver = recording.driver or next(drivers, None)
+        drivers = {trip.driver for known in (recording.id, *others) for trip in store.trips(known)}
+        if others and not replace_others:
+            _check_nothing_is_lost(store, recording, others, several_drivers=len(drivers) > 1)
+        if len(drivers) == 1:
+            recording.driver = recording.driver or drivers.pop()
         earlier, recipe = store.recipe(recording.id), recording.recipe(models)
-        if earlier == recipe:
+        if earlier == recipe and not others:
             return Outcome("unchanged", store.trips(recording.id))
-        for known in incomplete:
+        for known in others:
             store.restart_recording(known, recipe="", files={})
         store.restart_recording(recording.id, recipe, recording.names)
         for progress in recording.label(models):
@@ -139,21 +153,27 @@ def replay(store: Store, recording: Recording, models: Models, on_block: Callabl
         if not (trips := store.trips(recording.id)):
             raise UserError(f"{recording.files[0]}: holds no usable measurement")
         remember_videos(store.db, recording.id, recording.video_starts)
-        return Outcome("replaced" if earlier or incomplete else "added", trips)
+        return Outcome("replaced" if earlier or others else "added", trips)
 
 
-def _stored_with_fewer_files(store: Store, recording: Recording) -> list[str]:
-    """Refuses files that are all part of a larger recording, since their driving would be stored twice."""
-    others = store.recordings_with(list(recording.names))
-    if others.pop(recording.id, None) is None:
-        for names in others.values():
-            if names.keys() > recording.names.keys():
-                rest = [name for content, name in names.items() if content not in recording.names]
-                raise UserError(
-                    f"{recording.files[0]}: is already stored, as one recording with {', '.join(rest[:3])}"
-                    f"{', ...' * (len(rest) > 3)}; replay them together, or into another database"
-                )
-    return [known for known, names in others.items() if names.keys() <= recording.names.keys()]
+def _check_nothing_is_lost(
+    store: Store, recording: Recording, others: Mapping[str, Mapping[str, str]], several_drivers: bool
+) -> None:
+    """`others` have some of the same files. They must go, or their driving would be stored twice."""
+    stored = {content: name for names in others.values() for content, name in names.items()}
+    trips = [trip.id for known in others for trip in store.trips(known)]
+    if left_out := [name for content, name in stored.items() if content not in recording.names]:
+        loss = f"together with {', '.join(left_out[:3])}{', ...' * (len(left_out) > 3)}"
+    elif several_drivers:
+        loss = "and the files have different drivers, whom --each keeps apart"
+    elif any(read_corrections(store.db, trip) for trip in trips):
+        loss = "with corrections, which new trips would not have"
+    elif any(map(Outbox(store).was_sent, trips)):
+        loss = "and uploaded; new trips would lack the tags and disputes that the fleet has for it"
+    else:
+        return
+    name = next(name for content, name in recording.names.items() if content in stored and content != EMPTY)
+    raise UserError(f"{name}: is already stored, {loss}. To remove the earlier trips and go on, add --replace")
 
 
 def label_recording(paths: Sequence[Path], config: Config) -> list[tuple[Trip, Ticks]]:

@@ -11,6 +11,7 @@ from edge_agent.errors import UserError
 @click.argument("files", nargs=-1, required=True, type=EXISTING_FILE)
 @click.option("--db", type=NEW_FILE, required=True, help="The database to add the trips to; made if it is not there.")
 @click.option("--each", is_flag=True, help="Take every file as its own recording.")
+@click.option("--replace", is_flag=True, help="Remove stored recordings that have some of the same files.")
 @vehicle_option
 @config_option
 @click.option("--driver", help="Who drove.")
@@ -25,6 +26,7 @@ def replay(
     files: tuple[Path, ...],
     db: Path,
     each: bool,
+    replace: bool,
     vehicle: str | None,
     config_file: Path | None,
     driver: str | None,
@@ -57,7 +59,7 @@ def replay(
             try:
                 recording = library.Recording(paths, config, shifts)
                 with progress_bar(name, sum(path.stat().st_size for path in paths), recording.bytes_read) as refresh:
-                    change, trips = library.replay(store, recording, models, refresh)
+                    change, trips = library.replay(store, recording, models, refresh, replace)
             except UserError as error:  # one bad file must not keep the others out
                 click.ClickException(str(error)).show()
                 failed = True

@@ -101,6 +101,10 @@ class Outbox:
             for trip, edition, ticks, *mark in rows:
                 yield Unsent(trip, edition, ticks, mark if mark[0] == edition and mark[1] <= ticks else None)
 
+    def was_sent(self, trip: str) -> bool:
+        """Any of it."""
+        return bool(self._db.execute("SELECT 1 FROM sync_marks WHERE trip = ?", [trip]).fetchone())
+
     def unsent_removals(self) -> list[str]:
         query = "SELECT id FROM removed_trips CROSS JOIN sync_marks ON trip = id"
         return [trip for (trip,) in self._db.execute(query)]

@@ -8,6 +8,11 @@ import pytest
 
 from edge_agent import replay
 from edge_agent.config import Config
+from edge_agent.errors import UserError
+from edge_agent.pipeline import Models
+from edge_agent.store import Store
+from edge_agent.store.corrections import Correction, add_correction
+from edge_agent.store.outbox import Outbox
 from tests.core.drives import column, export, write_town_table
 
 NINE = "accelerator brake steering_angle wheel_speed speed engine_speed accel_long accel_lat yaw_rate"
@@ -51,8 +56,36 @@ def test_a_replay_with_a_forgotten_file_replaces_the_one_without(cli, tmp_path):
     ]
     assert "31.0" in {row["lead_distance"] for row in export(cli, "ticks", db)}
     assert "unchanged" in cli("replay", radar, car, "--db", db).stdout
-    assert "already stored, as one recording with radar.csv" in cli("replay", car, "--db", db, ok=False).stderr
+    assert "already stored, together with radar.csv" in cli("replay", car, "--db", db, ok=False).stderr
+    assert "replaced" in cli("replay", car, "--replace", "--db", db).stdout
     assert len(trips(cli, db)) == 2
+    assert {row["lead_distance"] for row in export(cli, "ticks", db)} == {""}
+
+
+@pytest.mark.parametrize("loss", ["together with b.csv", "different drivers", "corrections", "uploaded"])
+def test_files_are_not_regrouped_if_that_would_lose_something(tmp_path, loss):
+    a, b, c = (tmp_path / f"{name}.csv" for name in "abc")
+    for day, table in enumerate((a, b, c)):
+        table.write_text(f"time,speed\n{day * 86_400},5\n{day * 86_400 + 1},6\n")
+    models = Models(Config().models)
+    with Store(tmp_path / "x.db", create=True) as store:
+
+        def add(*paths, driver=None, **options):
+            return replay.replay(store, replay.Recording(paths, Config(driver=driver)), models, **options).trips
+
+        first = add(a, b)[0] if loss.startswith("together") else add(a, driver="driver-1")[0]
+        add(c, driver="driver-2" if loss == "different drivers" else first.driver)
+        if loss == "corrections":
+            add_correction(store.db, first.id, Correction("one", "intention", 0, 4, 1))
+        if loss == "uploaded":
+            Outbox(store).acknowledge("receipt", {first.id: ("", 1, 1, 1, 0, "")}, [], [])
+        before = store.trips()
+        with pytest.raises(UserError, match=f"a.csv: is already stored.*{loss}.*--replace"):
+            add(a, c)
+        assert store.trips() == before
+        replaced = add(a, c, replace_others=True)
+        assert store.trips() == replaced
+        assert [trip.driver for trip in replaced] == [None if loss == "different drivers" else first.driver] * 2
 
 
 def test_a_recording_is_known_by_its_content(cli, tmp_path):
