@@ -6,7 +6,7 @@ from edge_agent.behavior.segments import LONGEST
 from edge_agent.fleet.errors import AllowanceError
 from edge_agent.fleet.schema import now, trips
 from edge_agent.protocol.trips import TripPart
-from edge_agent.vocabulary import DAY_S, TICK_HZ
+from edge_agent.vocabulary import DAY_S, TICK_HZ, TRIP_GAP_TICKS
 
 DAYS = 30
 HOURS = 5000  # seven times what a vehicle can drive, for replayed archives
@@ -18,8 +18,11 @@ _CLAIMED = select(func.sum(trips.c.ticks), func.sum(trips.c.covered)).where(
 
 
 def covered_ticks(part: TripPart) -> int:
-    """A segment vouches for no more time than a vehicle puts into one."""
-    return sum(min(length, LONGEST) for length in part.segments.length)
+    """A segment, and the gap before it, vouch for no more time than a vehicle puts into one."""
+    segments = part.segments
+    return sum(min(length, LONGEST) for length in segments.length) + sum(
+        min(gap, TRIP_GAP_TICKS) for gap in segments.gap
+    )
 
 
 def check_allowance(connection: Connection, vehicle: str) -> None:

@@ -1,13 +1,16 @@
 import pytest
 
+from edge_agent.config import Config
 from edge_agent.fleet import allowance
 from edge_agent.fleet.database import writing
 from edge_agent.fleet.schema import trips
+from edge_agent.pipeline import Models
 from edge_agent.protocol.batch import Batch
 from edge_agent.protocol.envelope import pack, receipt_for
 from edge_agent.protocol.segments import PackedSegments, SegmentTable
 from edge_agent.protocol.trips import Header, Mark, TripPart
 from edge_agent.records import Segment
+from edge_agent.replay import Recording, replay
 from edge_agent.sync.client import ServerError
 from tests.fleet.support import MONDAY, assert_holds
 
@@ -50,4 +53,12 @@ def test_driving_beyond_the_allowance_waits_and_nothing_is_lost(fleet, car, monk
     with writing(fleet.engine) as connection:
         connection.execute(trips.update().values(uploaded=trips.c.uploaded - 31 * 86_400))
     assert not car.sync(fleet).rejected
+    assert_holds(fleet, car.store)
+
+
+def test_a_logger_that_writes_every_four_minutes_is_not_taken_for_empty_time(fleet, car, tmp_path, monkeypatch):
+    monkeypatch.setattr(allowance, "EMPTY_HOURS", 0)
+    (table := tmp_path / "sparse.csv").write_text("time,speed\n" + "".join(f"{240 * row},20\n" for row in range(15)))
+    replay(car.store, Recording([table], Config()), Models(Config().models))
+    car.sync(fleet)
     assert_holds(fleet, car.store)
