@@ -212,7 +212,19 @@ def test_rows_that_share_whole_seconds_are_spread_over_them(read, count):
     assert "whole seconds" in warnings
 
 
-@pytest.mark.parametrize("form", ["{:.5E}".format, lambda time: int(time // 60 * 60)], ids=["exponent", "minutes"])
+def test_a_last_burst_of_rows_does_not_spoil_a_clean_table(read):
+    signals, warnings = read(timed(float, 6000) + "".join(f"1532610700,{row}\n" for row in range(12)))
+    assert (len(signals["speed"][0]), warnings) == (6012, "")
+
+
+COARSE = {
+    "exponent": "{:.5E}".format,
+    "minutes": lambda time: time // 60 * 60,
+    "two seconds": lambda time: time // 2 * 2,
+}
+
+
+@pytest.mark.parametrize("form", COARSE.values(), ids=COARSE)
 def test_times_that_lost_their_digits_are_refused(read, form):
     with pytest.raises(UserError, match=r"rows share the time 1532610000 s.*spreadsheet"):
         read(timed(form, 2000))

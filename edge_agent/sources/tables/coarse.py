@@ -16,19 +16,26 @@ _ADVICE = "If a spreadsheet saved it, give the time column the format 0.000 and 
 
 def refined(file: RecordingFile, blocks: Iterator[Block]) -> Iterator[Block]:
     """Spreads the rows of each whole second over it, and refuses times that are coarser still."""
-    whole_seconds = False
+    fine = whole_seconds = False
     for block in blocks:
-        if not whole_seconds and _crowded(block):
-            steps = np.diff(block.times, append=block.until)
-            if (step := steps[steps > 0].min(initial=np.inf)) > 1.001:
-                raise UserError(
-                    f"{file}: {np.sum(block.times == block.times[0]):,} rows share the time {block.times[0]:.12g} s, "
-                    f"so the times have lost their digits. {_ADVICE}"
-                )
-            whole_seconds = step > 0.999
-            if whole_seconds:
+        if not (fine or whole_seconds):
+            step = _shortest_step(block)
+            fine = step < 0.999
+            if not fine and _crowded(block):
+                if step > 1.001:
+                    raise UserError(
+                        f"{file}: {np.sum(block.times == block.times[0]):,} rows share the time "
+                        f"{block.times[0]:.12g} s, so the times have lost their digits. {_ADVICE}"
+                    )
+                whole_seconds = True
                 file.warn(f"its times are whole seconds, so the rows of each are spread evenly over it. {_ADVICE}")
         yield block._replace(times=_spread(block.times)) if whole_seconds else block
+
+
+def _shortest_step(block: Block) -> float:
+    """Of a block with only one time, the least that the step to the next block can be."""
+    steps = np.diff(block.times)
+    return float(steps[steps > 0].min() if steps.any() else block.until - block.times[-1] or np.inf)
 
 
 def _crowded(block: Block) -> bool:
