@@ -2,7 +2,8 @@
 
 import time
 
-PERIODS_S = (0.01, 0.025, 0.05, 0.1)  # each divides a tick, so that one read comes just before each tick
+# Each divides a tick, so that one read comes just before it. With only that one, a late read would leave it nothing.
+PERIODS_S = (0.01, 0.025, 0.05)
 AHEAD_OF_TICK_S = 0.0015
 SERIAL_BYTES = 3000  # a terminal holds 4 KB before it makes its device wait
 

@@ -31,7 +31,7 @@ OPEN_FAILURES = {
 def read_waiting(port: serial.Serial, timeout: float) -> bytes:
     """All that waits, or else the first to come. pyserial's own read has to be told how much."""
     descriptor = port.fileno()
-    with suppress(BlockingIOError):  # a socket's way to have nothing; a terminal gives no bytes
+    with suppress(BlockingIOError):
         if data := os.read(descriptor, MAX_READ_BYTES):
             return data
     if not select.select([descriptor], [], [], timeout)[0]:

@@ -24,14 +24,14 @@ def test_a_stream_that_starts_at_any_rate_never_fills_the_terminal(seed):
     assert max(reads(Pace(), rates * 2, start=100 + random.integers(100) / 100)) < TERMINAL_BYTES
 
 
-@pytest.mark.parametrize(("rate", "period"), [(1000, 0.1), (55_000, 0.05), (100_000, 0.025), (180_000, 0.01)])
+@pytest.mark.parametrize(("rate", "period"), [(1000, 0.05), (55_000, 0.05), (100_000, 0.025), (180_000, 0.01)])
 def test_a_steady_stream_is_read_as_seldom_as_is_safe(rate, period):
     reads(pace := Pace(), [rate] * 20)
     assert pace.period == period
 
 
 def test_the_longest_period_holds_and_a_silence_starts_over():
-    reads(pace := Pace(longest=0.05), [10] * 20)
-    assert pace.period == 0.05
+    reads(pace := Pace(longest=0.025), [10] * 20)
+    assert pace.period == 0.025
     reads(pace, [0])
     assert pace.period == PERIODS_S[0]

@@ -22,7 +22,6 @@ from edge_agent.vehicles import Profile
 from edge_agent.vehicles.messages import EXTENDED, MAX_EXTENDED_ID, MAX_STANDARD_ID, OBD_REPLIES
 from edge_agent.vehicles.profile import messages_of
 
-BATCH_S = 0.05  # a frame takes the time at which it is read, so it may wait no longer
 POLLING_S = PERIODS_S[0]
 BATCH_FRAMES = 100  # a fifth of what a socket holds
 SOCKET_BYTES = 1_000_000  # Linux grants what its limit allows, which is twice the default
@@ -47,9 +46,12 @@ class CanDevice:
             choices = ", ".join(sorted(self._can.VALID_INTERFACES))
             raise UserError(f"can.interface = '{config.interface}' is not a python-can interface; use one of {choices}")
         self._bus: Any = None
+        self._is_serial = (
+            config.interface == "slcan" and "://" not in config.channel
+        )  # python-can reads pyserial's URLs
         self._lock: int | None = None
         self._slcan = SlcanParser()
-        self._pace = Pace(POLLING_S if self._poller else BATCH_S)
+        self._pace = Pace(POLLING_S if self._poller else PERIODS_S[-1])
         self._filtered = False
         self._patterns_set = self._patterns
         self._heard_others = False
@@ -67,7 +69,7 @@ class CanDevice:
         config = self._config
         try:
             # First, since opening an adapter would silence it for a daemon that is reading it.
-            if config.interface == "slcan" and "://" not in config.channel:
+            if self._is_serial:
                 self._lock = locked(config.channel.partition("@")[0])
             self._bus = self._can.Bus(config.channel, config.interface, ignore_config=True, **self._options())
             if config.interface == "socketcan":
@@ -170,7 +172,7 @@ class CanDevice:
         ]
 
     def _receive(self, timeout: float) -> list[tuple[bytes, int]]:
-        if self._config.interface == "slcan":
+        if self._is_serial:
             received = read_waiting(self._bus.serialPortOrig, timeout)
             return self._slcan.parse(received, None if self._poller else self._wanted)
         if self._config.interface == "socketcan":
