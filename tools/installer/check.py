@@ -5,6 +5,7 @@ Usage: check.py CONFIG. The first line is the camera's kind; the rest is the kio
 
 import stat
 import sys
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -27,7 +28,10 @@ def check_readable(path: Path, settings: Path) -> None:
     """By the service's user, in its sandbox."""
     if settings not in path.parents and any(folder in path.parents for folder in HIDDEN):
         raise UserError(f"the service cannot see {path}; copy it into {settings}, and name it there")
-    if not path.stat().st_mode & stat.S_IROTH and path.owner() != USER and path.group() != USER:
+    with suppress(KeyError):  # an owner without a name is not the service
+        if USER in (path.group(), path.owner()):
+            return
+    if not path.stat().st_mode & stat.S_IROTH:
         raise UserError(f"the service may not read {path}; run `sudo chmod a+r` on it")
 
 
