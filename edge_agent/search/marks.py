@@ -1,5 +1,6 @@
 """The `event=` and `tag=` terms of a description. They choose among clips, and are looked up in a database."""
 
+import difflib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -36,7 +37,8 @@ def check_known(word: str, names: Iterable[str], known: Iterable[str]) -> None:
     """A misspelling must not pass for "it never happened"."""
     known = sorted(set(known))
     for name in set(names).difference(known):
-        raise UserError(f"unknown {word} '{name}'. Known: {', '.join(known[:100]) or 'none'}")
+        hint = "".join(f"; did you mean {word}={meant}?" for meant in difflib.get_close_matches(name, known, 1)) or "."
+        raise UserError(f"unknown {word} '{name}'{hint} Known: {', '.join(known[:100]) or 'none'}")
 
 
 def marks_of(found: Iterable[tuple[str | None, str, Event]]) -> Marks:

@@ -58,7 +58,7 @@ def test_a_users_event_is_found_in_old_trips_searched_changed_and_removed(desk, 
     assert fleet.get("rules")["remarks"] == {"car": "it has never logged sped"}
     assert found(fleet, "event=skid,impact") == [("a", MONDAY + 48), ("a", MONDAY + 28)]
     assert {26 <= time - MONDAY <= 33 for _, time in found(fleet, "event=skid action=left,right,straight")} == {True}
-    assert "unknown event 'skd'" in fleet.http.get("/api/v1/search", params={"query": "event=skd"}).text
+    assert "unknown event 'skd'; did you mean event=skid?" in fleet.http.get("/api/v1/search?query=event%3Dskd").text
     assert fleet.http.get("/review/search", params={"query": "event=skid"}).json()["moments"][0]["tick"] == 280
     stranger = bearer(fleet.token(user="driver-2", role="driver"))
     assert fleet.http.get("/api/v1/search", params={"query": "event=skid"}, headers=stranger).json() == []
