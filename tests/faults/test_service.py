@@ -11,7 +11,10 @@ import httpx
 import numpy as np
 import pytest
 
+from edge_agent.config.serial import GpsConfig
+from edge_agent.daemon.readers import Inbox, Reader
 from edge_agent.simulation import rig
+from edge_agent.sources.inputs import make_device
 from edge_agent.store import Store
 from tests.camera import networks
 from tests.camera.road import Road, write_video
@@ -78,11 +81,20 @@ def test_the_end_of_a_drive_closes_the_trip_and_syncs(tmp_path, ports, fleet, mo
         assert [trip["closed"] for trip in fleet.items("trips")] == [True]
 
 
-@pytest.mark.parametrize("device", [0, 1], ids=["CAN", "GPS"])
+def test_however_long_a_device_was_away_it_is_tried_again_within_two_seconds(tmp_path, monkeypatch):
+    config, waits = GpsConfig(port=str(tmp_path / "absent")), []
+    reader = Reader("GPS", config, make_device(config, None), Inbox(["GPS"]))
+    monkeypatch.setattr(reader.stopping, "wait", waits.append)
+    monkeypatch.setattr(reader.stopping, "is_set", lambda: len(waits) == 50)
+    reader.run()
+    assert waits[0] < waits[-1] == max(waits) <= 2
+
+
+@pytest.mark.parametrize("device", range(3), ids=["CAN", "GPS", "IMU"])
 def test_a_device_that_goes_away_is_reopened_by_its_stable_path(cli, tmp_path, ports, device):
     link, first = tmp_path / "by-id", rig.Port()
     link.symlink_to(first.path)
-    name = f"CAN {link}" if device == 0 else "GPS"
+    name = (f"CAN {link}", "GPS", "IMU")[device]
     configuration = rig.configuration("toyota_rav4", *ports).replace(f'"{ports[device].path}"', f'"{link}"')
     with daemon(tmp_path, configuration, devices=3), driving(ports):
         link.unlink()
