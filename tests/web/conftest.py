@@ -3,6 +3,7 @@ import shutil
 import pytest
 
 from edge_agent.web.local import review_app
+from tests.fleet.conftest import sqlite_fleet as empty_fleet  # noqa: F401
 from tests.web.browser import browser, page
 from tests.web.support import build_database, serving
 

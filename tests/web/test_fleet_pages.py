@@ -26,12 +26,6 @@ from tests.web.support import FORMULA, HOSTILE, QUICK, SLOW, TRAFFIC, drag
 
 
 @pytest.fixture
-def empty_fleet(tmp_path):
-    with Fleet(tmp_path / "fleet") as running:
-        yield running
-
-
-@pytest.fixture
 def fleet(empty_fleet, database):
     sync_now(database, empty_fleet.config("van"))
     return empty_fleet
