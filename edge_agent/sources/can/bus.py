@@ -46,9 +46,8 @@ class CanDevice:
             choices = ", ".join(sorted(self._can.VALID_INTERFACES))
             raise UserError(f"can.interface = '{config.interface}' is not a python-can interface; use one of {choices}")
         self._bus: Any = None
-        self._is_serial = (
-            config.interface == "slcan" and "://" not in config.channel
-        )  # python-can reads pyserial's URLs
+        # A URL in place of a port may have no descriptor, and is left to python-can.
+        self._is_serial = config.interface == "slcan" and "://" not in config.channel
         self._lock: int | None = None
         self._slcan = SlcanParser()
         self._pace = Pace(POLLING_S if self._poller else PERIODS_S[-1])
