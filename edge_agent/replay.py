@@ -136,11 +136,12 @@ def replay(
         others = store.recordings_with([content for content in recording.names if content != EMPTY])
         others.pop(recording.id, None)
         # Who drove is not in the files, so a replay with a new model must not forget it.
-        drivers = {trip.driver for known in (recording.id, *others) for trip in store.trips(known)}
+        drivers = [trip.driver for known in (recording.id, *others) for trip in store.trips(known)]
+        merges_drivers = bool(others) and len(set(drivers)) > 1
         if others and not replace_others:
-            _check_nothing_is_lost(store, recording, others, several_drivers=len(drivers) > 1)
-        if len(drivers) == 1:
-            recording.driver = recording.driver or drivers.pop()
+            _check_nothing_is_lost(store, recording, others, merges_drivers)
+        if drivers and not merges_drivers:
+            recording.driver = recording.driver or drivers[0]
         earlier, recipe = store.recipe(recording.id), recording.recipe(models)
         if earlier == recipe and not others:
             return Outcome("unchanged", store.trips(recording.id))
@@ -157,14 +158,14 @@ def replay(
 
 
 def _check_nothing_is_lost(
-    store: Store, recording: Recording, others: Mapping[str, Mapping[str, str]], several_drivers: bool
+    store: Store, recording: Recording, others: Mapping[str, Mapping[str, str]], merges_drivers: bool
 ) -> None:
     """`others` have some of the same files. They must go, or their driving would be stored twice."""
     stored = {content: name for names in others.values() for content, name in names.items()}
     trips = [trip.id for known in others for trip in store.trips(known)]
     if left_out := [name for content, name in stored.items() if content not in recording.names]:
         loss = f"together with {', '.join(left_out[:3])}{', ...' * (len(left_out) > 3)}"
-    elif several_drivers:
+    elif merges_drivers:
         loss = "and the files have different drivers, whom --each keeps apart"
     elif any(read_corrections(store.db, trip) for trip in trips):
         loss = "with corrections, which new trips would not have"

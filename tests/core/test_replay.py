@@ -88,6 +88,15 @@ def test_files_are_not_regrouped_if_that_would_lose_something(tmp_path, loss):
         assert [trip.driver for trip in replaced] == [None if loss == "different drivers" else first.driver] * 2
 
 
+def test_replaying_again_changes_nothing_after_one_of_its_trips_got_another_driver(cli, tmp_path):
+    (table := tmp_path / "a.csv").write_text("time,speed\n0,5\n1,6\n86400,5\n86401,6\n")
+    cli("replay", table, "--driver", "driver-1", "--db", db := tmp_path / "x.db")
+    with Store(db) as store:
+        store.db.execute("UPDATE trips SET driver = 'driver-2' WHERE start > 0")
+    assert "unchanged" in cli("replay", table, "--db", db).stdout
+    assert sorted(trip["driver"] for trip in trips(cli, db)) == ["driver-1", "driver-2"]
+
+
 def test_a_recording_is_known_by_its_content(cli, tmp_path):
     plain, db = write_town_table(tmp_path / "a.csv", 20), tmp_path / "x.db"
     (tmp_path / "b.csv.gz").write_bytes(gzip.compress(plain.read_bytes()))
