@@ -37,7 +37,15 @@ def serving_fleet(folder, *options):
 
 def vehicle_token_file(folder):
     """For the one vehicle of a new fleet in `folder`."""
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)
     (file := folder / "token").write_text(create_token(open_database(folder), "vehicle", "car"))
     file.chmod(0o600)
     return file
+
+
+@contextmanager
+def sync_section(folder):
+    """A daemon's [sync] for a new fleet, which runs in a process of its own so that it is not measured."""
+    token_file = vehicle_token_file(folder)
+    with serving_fleet(folder) as served:
+        yield {"server": served.url, "token_file": str(token_file)}

@@ -9,10 +9,8 @@ second and an upload for each minute of the drive. Only the clock is simulated, 
 import argparse
 import itertools
 import math
-import subprocess
-import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -137,27 +135,16 @@ def soak(config: Config, car: Car, seconds: int, every: int, objects: int = 0) -
         storage.flush([agent.finish()], math.inf)
 
 
-@contextmanager
-def fleet_server(folder: Path) -> Iterator[dict[str, str]]:
-    """In a process of its own, so that it is not measured. Gives the [sync] section."""
-    command, data = [sys.executable, "-m", "edge_agent", "fleet"], ["--data", folder]
-    folder.mkdir(parents=True)
-    (folder / "token").write_bytes(subprocess.check_output([*command, "token", *data, "--vehicle", "soak"]))
-    with subprocess.Popen([*command, "serve", *data, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield {"server": server.stdout.readline().split()[-1], "token_file": str(folder / "token")}
-        finally:
-            server.terminate()
-
-
 def main() -> None:
+    from bench_server import sync_section  # only here, since the tests import this file from outside its folder
+
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, help="a new folder, on the disk to be measured")
     parser.add_argument("--hours", type=int, default=24)
     parser.add_argument("--objects", type=int, default=0, help="in view of a simulated camera, at all times")
     parser.add_argument("--quota-mb", type=float, default=8000)
     options = parser.parse_args()
-    with fleet_server(options.folder / "fleet") as sync:
+    with sync_section(options.folder / "fleet") as sync:
         settings = {"database": options.folder / "agent.db", "storage": {"quota_mb": options.quota_mb}, "sync": sync}
         print(*(f"{name:>12}" for name in Reading._fields))
         config = Config.model_validate(DEVICES | settings)

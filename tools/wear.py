@@ -17,7 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from bench_process import AGENT
-from soak import fleet_server
+from bench_server import sync_section
 
 from edge_agent.simulation import rig, town
 from edge_agent.vehicles import load_profile
@@ -64,7 +64,7 @@ def main() -> None:
     parked = town.drive(SETTLING_S + PARKED_S, 1)
     parked |= {name: np.full_like(values, values[0]) for name, values in parked.items() if name != "time"}
     parked |= dict.fromkeys(("wheel_speed", "yaw_rate"), 0 * parked["time"])
-    with tempfile.TemporaryDirectory() as scratch, fleet_server(Path(scratch, "fleet")) as sync:
+    with tempfile.TemporaryDirectory() as scratch, sync_section(Path(scratch, "fleet")) as sync:
         config = Path(scratch, "agent.toml")
         text = f'database = "{options.folder.absolute()}/agent.db"\n{rig.configuration("toyota_rav4", *ports)}[sync]\n'
         text += "".join(f'{key} = "{value}"\n' for key, value in sync.items())

@@ -35,8 +35,9 @@ def check_profile(paths: Sequence[Path], profile: Profile) -> list[CheckedSignal
     for name in dict.fromkeys([*mapped, *profile.signals]):
         values = motion[name]
         if np.isfinite(values).any():
-            finding = findings.get(name) or judge(name, values, motion)
-            if name not in SIGNAL_UNITS and name != "gps_speed":
+            if name in SIGNAL_UNITS or name == "gps_speed":
+                finding = findings.get(name) or judge(name, values, motion)
+            else:
                 finding = _extra(name, [*mapped, *profile.signals])
             checked.append(CheckedSignal(finding, survey.rate(name), np.nanmin(values), np.nanmax(values)))
         else:

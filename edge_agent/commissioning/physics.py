@@ -125,9 +125,8 @@ def _proportional(signal: str, fits: dict[str, Fit], least_spread: float, tolera
         if one.spread >= least_spread:
             size = _correction(signal, abs(one.gain), slack)
         else:  # a gentle drive only reveals gross errors, and noise in the reference lowers the gain
-            size = _correction(
-                signal, abs(one.gain / one.r), max(slack, 1.5 if one.spread >= FAINT * least_spread else 3)
-            )
+            least_slack = 1.5 if one.spread >= FAINT * least_spread else 3
+            size = _correction(signal, abs(one.gain / one.r), max(slack, least_slack))
         if one.spread >= least_spread or size != 1:
             scale, sized = scale * size, True
             name, best = (clear_name, one) if one.r * best.r > 0 else (name, best)

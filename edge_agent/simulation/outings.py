@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from edge_agent.geometry import METRES_PER_DEGREE
-from edge_agent.records import Floats, Samples, Series, Sighting, no_objects
+from edge_agent.records import Floats, Samples, Series, Sighting, join_objects
 from edge_agent.simulation import town
 from edge_agent.simulation.traffic import episode
 from edge_agent.simulation.traffic.camera import VirtualCamera
@@ -46,7 +46,7 @@ def in_traffic(seed: int) -> Samples:
     episodes = [episode(name, 1000 * seed + n, VirtualCamera()) for n, name in enumerate(MANOEUVRES)]
     episodes.insert(0, episode("left_turn", PAST_A_PEDESTRIAN[seed % len(PAST_A_PEDESTRIAN)], VirtualCamera()))
     tables = [_ramp(0, episodes[0].signals["speed"][0])]
-    seen = [no_objects()]
+    seen = []
     next_speeds = [*(one.signals["speed"][0] for one in episodes[1:]), 0]
     for number, (one, next_speed) in enumerate(zip(episodes, next_speeds, strict=True)):
         seen.append(one.objects.copy())
@@ -58,7 +58,7 @@ def in_traffic(seed: int) -> Samples:
         for name in (*MOTION, "lead_distance", "lane_offset", "lane_position")
     }
     columns |= _positions(columns, heading=seed * 2.0)
-    times, objects = np.arange(len(columns["speed"])) / TICK_HZ, np.concatenate(seen)
+    times, objects = np.arange(len(columns["speed"])) / TICK_HZ, join_objects(seen)
     objects["attention"] = np.nan  # the model works that out
     edges = np.searchsorted(objects["tick"], np.arange(0, len(times) + 1, TICKS_PER_STEP))
     known = {name: ~np.isnan(values) for name, values in columns.items()}

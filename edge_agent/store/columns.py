@@ -22,7 +22,7 @@ def insert_ticks(db: Database, key: int, ticks: Ticks) -> None:
     """The daemon brings ten ticks at a time, for which each call into numpy counts."""
     columns = {"tick": ticks.numbers.tolist(), **{kind: ticks.label(kind).tolist() for kind in KINDS}}
     if names := [name for name in ticks.signals if name in SCALES]:
-        scaled = np.rint(np.array([ticks.signals[name] for name in names]) * [[SCALES[name]] for name in names])
+        scaled = np.rint(ticks.table(names) * [[SCALES[name]] for name in names])
         known = ~np.isnan(scaled).all(axis=1)
         columns.update(zip(compress(names, known), scaled[known].tolist(), strict=True))  # SQLite stores NaN as NULL
     _insert(db, "tick_data", key, columns)

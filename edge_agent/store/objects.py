@@ -8,7 +8,7 @@ import zlib
 
 import numpy as np
 
-from edge_agent.records import OBJECT, Floats, Ints, Objects, no_objects
+from edge_agent.records import OBJECT, Floats, Ints, Objects, join_objects
 from edge_agent.store.sqlite import Database
 from edge_agent.vocabulary import MASK_SIZE, TICK_HZ
 
@@ -65,13 +65,13 @@ def _windows(first: int, last: int) -> tuple[int, int]:
 
 
 def _read_windows(db: Database, key: int, first: int, last: int) -> Objects:
-    blocks = [no_objects()]
+    blocks = []
     for tick, data in db.execute(f"SELECT tick, data {_BLOCKS} ORDER BY tick", [key, *_windows(first, last)]):
         try:
             blocks.append(unpack(data))
         except (zlib.error, TypeError):  # SQLite's own checks do not see into a value
             log.warning("database: the camera's objects from %s s into a trip are damaged", tick / TICK_HZ)
-    return np.concatenate(blocks, dtype=OBJECT)
+    return join_objects(blocks)
 
 
 def _take_windows(db: Database, key: int, first: int, last: int) -> Objects:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from edge_agent.errors import UserError, first_problem
-from edge_agent.records import Ticks, no_objects
+from edge_agent.records import Ticks, join_objects
 from edge_agent.sources.files import RecordingFile
 from edge_agent.sources.tables import objects as object_table
 from edge_agent.store.corrections import Correction
@@ -47,13 +47,13 @@ def corrections_of(table: Path, start: float) -> list[Correction]:
 def with_objects(table: Path, start: float, ticks: Ticks) -> Ticks:
     if not (path := _beside(table, OBJECTS)).is_file():
         return ticks
-    frames = [no_objects()]
+    frames = []
     for samples in object_table.read(RecordingFile(path), None):
         for time, objects in samples.sightings:
             tick = round((time - start) * TICK_HZ)
             frames.append(objects.copy())
             frames[-1]["tick"] = tick + -tick % TICKS_PER_STEP  # an excerpt may begin between two steps
-    seen = np.concatenate(frames)
+    seen = join_objects(frames)
     return replace(ticks, objects=seen[np.isin(seen["tick"], ticks.numbers)])
 
 
