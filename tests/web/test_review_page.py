@@ -13,6 +13,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from edge_agent.behavior.palette import PALETTE
+from edge_agent.records import Trip
 from edge_agent.store import Store
 from edge_agent.store.clips import clip_file
 from edge_agent.store.videos import remember_videos
@@ -236,6 +237,54 @@ def test_an_empty_list_shows_the_first_trip_once_there_is_one(page, database, tm
             store.append(trip := other.trip(NOWHERE), other.ticks(trip), other.segments(trip))
         expect(page.locator("a.tile")).to_have_count(1)
         page.goto("about:blank")
+
+
+def test_an_open_list_follows_a_trip_from_its_start_to_its_end(page, review, database):
+    page.clock.install()
+    page.goto(review)
+    tiles = page.locator("a.tile")
+    expect(tiles).to_have_count(5)
+    focused = tiles.nth(2).element_handle()
+    focused.focus()
+    with Store(database) as store:
+        slow = store.trip(SLOW)
+        trip = replace(slow, id="new", start=2e9, last_tick=99, closed=False)
+        store.append(trip, store.ticks(slow, 0, 99))
+        page.clock.fast_forward(6000)
+        expect(tiles).to_have_count(6)
+        expect(tiles.first).to_contain_text("Under way")
+        expect(tiles.first).to_contain_text("10 s")
+        store.append(replace(slow, id="new", start=2e9), store.ticks(slow, 100), store.segments(slow))
+    page.clock.fast_forward(6000)
+    expect(tiles.first).not_to_contain_text("Under way")
+    support.wait_until_painted(tiles.first.locator("canvas.ribbon"), LEFT)
+    assert focused.evaluate("tile => tile === document.activeElement")
+
+
+def test_a_list_of_several_pages_stays_whole_while_trips_come_and_go(page, tmp_path):
+    def expect_list(numbers):
+        page.clock.fast_forward(6000)
+        expect(page.locator("a.tile .fact", has_text="Driver")).to_have_text([f"Driver {one}" for one in numbers])
+
+    trips = [
+        Trip(f"{number:03}", 1.8e9 + 3600 * number, driver=f"Driver {number}", closed=True) for number in range(52)
+    ]
+    with Store(tmp_path / "many.db", create=True) as store, serving(review_app(store.path)) as url:
+        for trip in trips[:50]:
+            store.append(trip)
+        page.clock.install()
+        page.goto(url)
+        expect_list(range(49, 25, -1))
+        page.get_by_role("button", name="Show more").click()
+        expect_list(range(49, 1, -1))
+        store.append(trips[50])
+        expect_list(range(50, 2, -1))
+        with store.transaction():
+            store.db.execute("DELETE FROM trips WHERE id = '040'")
+        store.append(trips[51])
+        page.get_by_role("button", name="Show more").click()
+        expect_list([*range(51, 40, -1), *range(39, -1, -1)])
+        expect(page.get_by_role("button", name="Show more")).to_be_hidden()
 
 
 def test_empty_and_failing_cases_say_what_is_wrong(page, review, tmp_path):

@@ -3,7 +3,7 @@ import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count, distance, duration } from "../format.js";
 import { ColorMap } from "../map.js";
-import { badge, button, empty, fact, heading, toast } from "../parts.js";
+import { badge, button, empty, fact, heading, keepFresh, toast } from "../parts.js";
 import { paintColors } from "../ribbons.js";
 import { Route } from "../route.js";
 import { site } from "../shell.js";
@@ -12,8 +12,6 @@ import { TICK_HZ } from "../vocabulary.js";
 import { owner, tripBadges, tripLink, tripPath, tripTitle } from "./naming.js";
 import { scoreBadge } from "./score.js";
 import { showTrip } from "./trip.js";
-
-const EMPTY_RETRY_MS = 2000;
 
 export const tripsPage = { path: "trips", text: "Trips", icon: "route", show: (page) => (page.id ? showTrip(page) : showTrips(page)) };
 
@@ -24,8 +22,6 @@ async function showTrips({ parameters: { vehicle, driver }, signal }) {
 }
 
 export async function tripCards(filters, signal) {
-  const cards = h(".cards"), shown = new Set();
-  const more = button(null, "Show more", () => addPage().catch((error) => toast(error.message)), "centred");
   // A sketch takes reading the whole trip, so only those that come into view are fetched.
   const visible = new IntersectionObserver((entries) => {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
@@ -34,54 +30,77 @@ export async function tripCards(filters, signal) {
     }
   }, { rootMargin: "300px" });
   signal.addEventListener("abort", () => visible.disconnect());
-  let skip = 0;
-
-  async function addPage() {
-    const page = await get("/review/trips", { ...filters, skip }, signal);
-    skip += page.trips.length;
-    more.hidden = !page.more;
-    for (const trip of page.trips.filter((one) => !shown.has(tripLink(one)))) {
-      shown.add(tripLink(trip));
-      visible.observe(cards.appendChild(card(trip, signal)));
-    }
-  }
-
-  await addPage();
-  if (shown.size) return h(".stack", cards, more);
+  const cards = h(".cards"), more = button(null, "Show more", null, "centred");
   const how = site.fleet ? "They appear here as soon as a vehicle syncs." : ["Record one with ", h("code", "edge-agent run"), ", or add a recording with ", h("code", "edge-agent replay"), "."];
-  const waiting = h(".card", empty("route", "No trips yet", how));
+  let pages = [], pagesWanted = 1, tiles = new Map();
 
-  async function lookAgain() {
-    await addPage().catch(() => null); // a failed look is repeated like an empty one
-    if (shown.size) waiting.replaceWith(h(".stack", cards, more));
-    else if (!signal.aborted) setTimeout(lookAgain, EMPTY_RETRY_MS);
+  // The older pages are read again only when trips have moved between pages.
+  async function read() {
+    const page = (skip) => get("/review/trips", { ...filters, skip }, signal), order = (one) => one?.trips.map((trip) => tripLink(trip)).join();
+    const first = await page(0), found = [first, ...(order(first) === order(pages[0]) ? pages.slice(1) : [])];
+    while (found.length < pagesWanted && found.at(-1).more) found.push(await page(found.length * first.trips.length));
+    return (pages = found);
   }
 
-  setTimeout(lookAgain, EMPTY_RETRY_MS);
-  return waiting;
+  // Tiles stay in the page, and so keep their sketches and the keyboard's focus.
+  function draw(found, element, refresh) {
+    const before = tiles;
+    tiles = new Map();
+    for (const trip of found.flatMap((page) => page.trips)) {
+      const tile = before.get(tripLink(trip)) ?? card(trip, signal);
+      if (tile.update(trip)) visible.observe(tile);
+      tiles.set(tripLink(trip), tile);
+    }
+    for (const [, tile] of [...before].filter(([key]) => !tiles.has(key))) {
+      visible.unobserve(tile);
+      tile.remove();
+    }
+    [...tiles.values()].forEach((tile, place) => cards.children[place] === tile || cards.insertBefore(tile, cards.children[place] ?? null));
+    more.hidden = !found.at(-1).more;
+    more.onclick = () => {
+      pagesWanted = found.length + 1;
+      refresh().catch((error) => toast(error.message));
+    };
+    if (!tiles.size) fill(element, h(".card", empty("route", "No trips yet", how)));
+    else if (!before.size) fill(element, cards, more);
+  }
+
+  return Object.assign(await keepFresh(signal, read, draw), { className: "stack" });
 }
 
 function card(trip, signal) {
-  const map = new ColorMap({ small: true, ends: true, margins: [24, 24, 20, 24] }), corner = h(".corner", tripBadges(trip)), marks = h(".row");
+  const map = new ColorMap({ small: true, ends: true, margins: [24, 24, 20, 24] }), corner = h(".corner"), text = h(".text");
   const ribbon = new Surface((context, width, height) => {
     paintColors(context, map.route?.segments ?? [], { first: 0, ticks: trip.ticks }, width, 0, height);
   });
   ribbon.canvas.className = "ribbon";
-  const text = h(
-    ".text",
-    h(".row", h("h2.clip.grow", tripTitle(trip)), marks),
-    h(".facts", fact("route", distance(trip.distance)), fact("clock", duration(trip.ticks / TICK_HZ))),
-    h(".facts", trip.vehicle && fact("car", trip.vehicle), fact("driver", trip.driver ?? "Unknown driver")),
-  );
+  let shown, sketched;
 
-  async function sketch() {
-    const found = await get(`/review${tripPath(trip)}/sketch`, owner(trip), signal).catch(() => null);
-    if (!found) return corner.append(badge("No preview", "warn"));
-    map.show(new Route(found.segments));
-    ribbon.redraw();
-    if (found.events) text.children[1].append(fact("flag", count(found.events, "event")));
-    fill(marks, scoreBadge(found.score));
+  function write() {
+    fill(corner, tripBadges(trip), sketched === null && badge("No preview", "warn"));
+    fill(
+      text,
+      h(".row", h("h2.clip.grow", tripTitle(trip)), sketched && scoreBadge(sketched.score)),
+      h(".facts", fact("route", distance(trip.distance)), fact("clock", duration(trip.ticks / TICK_HZ)), sketched?.events > 0 && fact("flag", count(sketched.events, "event"))),
+      h(".facts", trip.vehicle && fact("car", trip.vehicle), fact("driver", trip.driver ?? "Unknown driver")),
+    );
   }
 
-  return Object.assign(h("a.card.tile", { href: tripLink(trip) }, map.element, ribbon.canvas, text, corner), { sketch });
+  // Gives whether anything is new.
+  function update(latest) {
+    if (JSON.stringify(latest) === shown) return false;
+    shown = JSON.stringify((trip = latest));
+    write();
+    return true;
+  }
+
+  async function sketch() {
+    sketched = await get(`/review${tripPath(trip)}/sketch`, owner(trip), signal).catch(() => null);
+    write();
+    if (!sketched) return;
+    map.show(new Route(sketched.segments));
+    ribbon.redraw();
+  }
+
+  return Object.assign(h("a.card.tile", { href: tripLink(trip) }, map.element, ribbon.canvas, text, corner), { update, sketch });
 }
