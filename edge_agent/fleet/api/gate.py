@@ -48,7 +48,9 @@ class Gate:
             nonlocal status
             status = message.get("status", status)
             if "headers" in message and scope["path"] != UPLOAD_PATH:  # vehicles pay for every byte
-                MutableHeaders(scope=message).update(self._page_headers)
+                headers = MutableHeaders(scope=message)
+                headers.update(self._page_headers)
+                headers.setdefault("Cache-Control", "no-store")  # or a browser's cache would outlive an erasure
             await send(message)
 
         try:

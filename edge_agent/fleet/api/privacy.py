@@ -113,7 +113,7 @@ def download_video(engine: Database, caller: Administrator, video: Name) -> Resp
     """409 until it has arrived."""
     with writing(engine) as connection:
         body = videos.export_video(connection, caller, video)
-    headers = {"Content-Disposition": f'attachment; filename="{video}.webm"', "Cache-Control": "no-store"}
+    headers = {"Content-Disposition": f'attachment; filename="{video}.webm"'}
     return Response(body, media_type="video/webm", headers=headers)
 
 
