@@ -10,7 +10,7 @@ import numpy as np
 
 from edge_agent.commissioning.names import wheel_of
 from edge_agent.commissioning.physics import JUDGING_ORDER, Finding, Motion, judge, judge_all
-from edge_agent.commissioning.survey import Survey
+from edge_agent.commissioning.survey import survey_files
 from edge_agent.sources.files import RecordingFile
 from edge_agent.sources.recording import read_file
 from edge_agent.vehicles import Profile
@@ -27,7 +27,7 @@ class CheckedSignal(NamedTuple):
 
 def check_profile(paths: Sequence[Path], profile: Profile) -> list[CheckedSignal]:
     probed = replace(profile, can_signals=(*profile.can_signals, *_wheel_probes(profile)))
-    survey = Survey(read_file(RecordingFile(path), probed) for path in paths)
+    survey = survey_files({file: read_file(file, probed) for file in map(RecordingFile, paths)})
     motion = Motion(len(survey), survey.signals)
     findings = {finding.signal: finding for finding in judge_all(motion)}
     mapped = ["gps_speed" if (s.source, s.name) == ("gps", "speed") else s.name for s in profile.can_signals]

@@ -11,7 +11,7 @@ from edge_agent.commissioning import names
 from edge_agent.commissioning.physics import Motion
 from edge_agent.commissioning.proposals import Proposal, Proposer
 from edge_agent.commissioning.sensors import find_sensors, sensor_signal, validity_flag
-from edge_agent.commissioning.survey import Survey
+from edge_agent.commissioning.survey import survey_files
 from edge_agent.errors import UserError
 from edge_agent.records import Floats
 from edge_agent.sources.can import logs
@@ -33,7 +33,9 @@ def suggest_profile(paths: Sequence[Path], dbc_paths: Sequence[Path]) -> str:
     probes = tuple(_probe(f"field {index}", field) for index, field in enumerate(_candidates(dbcs)))
     router = ChannelRouter(str(files[0]), probes, strict=False)
     can_logs = [file for file in files if logs.recognizes(file)] or files
-    survey = Survey(logs.decode_log(f, probes, router) if f in can_logs else read_file(f, None) for f in files)
+    survey = survey_files(
+        {file: logs.decode_log(file, probes, router) if file in can_logs else read_file(file, None) for file in files}
+    )
     seen = {probe.inputs[0]: probe.name for probe in probes if probe.name in survey.signals}
     values = {field: survey.signals[name] for field, name in seen.items()}
     sensors = [_sensor(signal, field) for signal, field in find_sensors(list(seen))]

@@ -1,11 +1,14 @@
 """A recording's samples on a common 10 Hz grid, unfused, so that every signal can be judged as it was measured."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
 from edge_agent.records import Floats, Ints, Samples, tick_at_or_after
+from edge_agent.sources.files import RecordingFile
+from edge_agent.sources.recording import Spans
 from edge_agent.vocabulary import TICK_HZ
 
 MAX_TICKS = 3600 * TICK_HZ  # of each file; an hour is plenty of evidence
@@ -50,6 +53,17 @@ class Survey:
         after = np.append(ticks, np.inf)[np.searchsorted(ticks, self._grid)]
         before = np.append(-np.inf, ticks)[np.searchsorted(ticks, self._grid, side="right")]
         return np.where(after - before <= BRIDGED_TICKS, values % 360 if name == "heading" else values, np.nan)
+
+
+def survey_files(streams: Mapping[RecordingFile, Iterable[Samples]]) -> Survey:
+    spans = Spans()
+    survey = Survey(map(partial(spans.note, file), stream) for file, stream in streams.items())
+    for file, other, _ in spans.apart():
+        file.warn(
+            f"shares no time with {other}, so neither can confirm the other. They must be on the same clock, and only "
+            "the first hour of each is read"
+        )
+    return survey
 
 
 def _grid(parts: list[Ints]) -> Ints:

@@ -75,7 +75,7 @@ def start_of(samples: Samples) -> float:
 
 def merge(streams: Mapping[RecordingFile, Iterator[Samples]]) -> Iterator[Samples]:
     """Holds one block of each file, and passes on the one that starts first."""
-    files, watch = list(streams), _OverlapWatch()
+    files, watch, spans = list(streams), _OverlapWatch(), Spans()
     waiting: list[tuple[float, int, Samples]] = []
 
     def refill(index: int) -> bool:
@@ -98,11 +98,15 @@ def merge(streams: Mapping[RecordingFile, Iterator[Samples]]) -> Iterator[Sample
     while waiting:
         start, index, samples = heapq.heappop(waiting)
         if len(files) > 1:
-            watch.check(files[index], start, samples)
+            watch.check(files[index], start, spans.note(files[index], samples))
         refill(index)
         if not isinstance(samples, _Place):
             yield samples._replace(until=waiting[0][0] if waiting else math.inf)
-    watch.warn_of_other_clocks()
+    for file, other, gap in spans.apart():
+        file.warn(
+            f"shares no time with {other}. If their clocks differ, say by how much: "
+            f"--offset {file.path.name}={gap:.1f} makes them start together"
+        )
 
 
 def _signals(samples: Samples) -> Sequence[tuple[tuple[str, str], Floats]]:
@@ -124,14 +128,9 @@ class _OverlapWatch:
     def __init__(self) -> None:
         self._owners: dict[tuple[str, str], dict[float, RecordingFile]] = defaultdict(dict)  # by second
         self._shared: Counter[object] = Counter()
-        self._spans: dict[RecordingFile, tuple[float, float]] = {}
-        self._names: dict[RecordingFile, set[tuple[str, str]]] = defaultdict(set)
 
     def check(self, file: RecordingFile, start: float, samples: Samples) -> None:
         for name, times in _signals(samples):
-            first, last = self._spans.get(file, (start, start))
-            self._spans[file] = first, max(last, times[-1])
-            self._names[file].add(name)
             owners = {second: owner for second, owner in self._owners[name].items() if second >= start - 1}
             self._owners[name] = owners
             for second in _seconds_covered(times):
@@ -143,14 +142,26 @@ class _OverlapWatch:
                             "recording; use --each to replay every file as its own"
                         )
 
-    def warn_of_other_clocks(self) -> None:
+
+class Spans:
+    """Notices files that seem to be on another clock."""
+
+    def __init__(self) -> None:
+        self._spans: dict[RecordingFile, tuple[float, float]] = {}
+        self._names: dict[RecordingFile, set[tuple[str, str]]] = defaultdict(set)
+
+    def note(self, file: RecordingFile, samples: Samples) -> Samples:
+        for name, times in _signals(samples):
+            first, last = self._spans.get(file, (math.inf, -math.inf))
+            self._spans[file] = min(first, times[0]), max(last, times[-1])
+            self._names[file].add(name)
+        return samples
+
+    def apart(self) -> Iterator[tuple[RecordingFile, RecordingFile, float]]:
+        """Each file that shares neither time nor a signal with any other; another, and how much later that starts."""
         for file, (first, last) in list(self._spans.items())[1:]:
             others = [other for other in self._spans if other is not file]
             if not any(self._names[file] & self._names[other] for other in others) and not any(
                 self._spans[other][0] <= last and first <= self._spans[other][1] for other in others
             ):
-                gap = self._spans[others[0]][0] - first
-                file.warn(
-                    f"shares no time with {others[0]}. If their clocks differ, say by how much: "
-                    f"--offset {file.path.name}={gap:.1f} makes them start together"
-                )
+                yield file, others[0], self._spans[others[0]][0] - first

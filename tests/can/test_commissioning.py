@@ -6,6 +6,7 @@ from edge_agent.commissioning.suggest import suggest_profile
 from edge_agent.errors import UserError
 from edge_agent.simulation import town
 from edge_agent.simulation.can import CanEncoder
+from edge_agent.simulation.serial import nmea_sentences
 from edge_agent.vehicles import load_profile
 from tests.can.helpers import candump, read, write_profile
 
@@ -125,3 +126,17 @@ def test_a_shortened_name_is_not_passed_as_checked_and_rates_ignore_other_files(
     ((finding, rate, *_),) = check_profile([log, later], profile)
     assert (finding.verdict, rate) == ("unconfirmed", pytest.approx(50, rel=0.02))
     assert finding.evidence.endswith("did you mean steering_angle?")
+
+
+@pytest.mark.parametrize("gps_ahead_s", [0, 7200])
+def test_a_gps_log_on_another_clock_is_named(tmp_path, caplog, gps_ahead_s):
+    profile, drive = load_profile("toyota_rav4"), town.drive(30, seed=1)
+    rows = [{name: values[row] for name, values in drive.items()} for row in range(0, len(drive["time"]), 5)]
+    encoder, log, gps = CanEncoder(profile), tmp_path / "a.log", tmp_path / "a.nmea"
+    log.write_text(candump((1.8e9 + row["time"], *frame) for row in rows for frame in encoder.encode(row)))
+    gps.write_bytes(
+        b"".join(nmea_sentences(1.8e9 + gps_ahead_s + row["time"], 49, 8.4, row["speed"], 0) for row in rows)
+    )
+    check_profile([log, gps], profile)
+    suggest_profile([log, gps], [profile.path.with_suffix(".dbc")])
+    assert caplog.text.count(f"{gps}: shares no time with {log}") == (2 if gps_ahead_s else 0)
