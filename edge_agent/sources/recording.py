@@ -102,6 +102,10 @@ def merge(streams: Mapping[RecordingFile, Iterator[Samples]]) -> Iterator[Sample
         refill(index)
         if not isinstance(samples, _Place):
             yield samples._replace(until=waiting[0][0] if waiting else math.inf)
+    _suggest_offsets(spans)
+
+
+def _suggest_offsets(spans: "Spans") -> None:
     for file, other, gap in spans.apart():
         file.warn(
             f"shares no time with {other}. If their clocks differ, say by how much: "
