@@ -99,7 +99,8 @@ class Uploader:
         schedule, retried = Schedule(self._config.interval), time.monotonic()
         while not store.replaced:
             last, woken = self._stopping, self._woken.is_set()
-            self._woken.clear()
+            if woken:  # or a wake that comes just now would be lost
+                self._woken.clear()
             if time.monotonic() - retried > RETRY_REJECTED_S:
                 exchange.retry_rejected()
                 retried = time.monotonic()

@@ -56,6 +56,23 @@ def test_waking_and_stopping_upload_without_waiting_for_the_interval(sqlite_flee
         wait_for(lambda count=count: len(sqlite_fleet.items("trips")) == count)
 
 
+def test_a_wake_just_after_the_uploader_has_looked_for_one_is_not_lost(sqlite_fleet, car, monkeypatch):
+    monkeypatch.setattr(Schedule, "pause", 0.01)
+    uploader = Uploader(car.path, sqlite_fleet.config(interval=3600), dict)
+    uploader.start()
+    wait_for(lambda: uploader.is_idle)
+    car.drive("a")
+
+    def wake_right_after():
+        del uploader._woken.is_set
+        uploader.wake()
+        return False
+
+    uploader._woken.is_set = wake_right_after
+    wait_for(lambda: sqlite_fleet.items("trips"))
+    uploader.stop()
+
+
 def test_by_default_a_driving_vehicle_is_heard_within_five_minutes_and_a_parked_one_within_eleven():
     interval, now = SyncConfig(server="https://fleet.example.org").interval, [0.0]
     schedule = Schedule(interval, lambda: now[0])
