@@ -8,8 +8,7 @@ from edge_agent.simulation import rig
 from edge_agent.sources.video import VideoFile
 from tests.camera.road import FOCAL, MOUNT_HEIGHT, Road
 from tests.core.drives import export
-from tests.daemon.bench import daemon
-from tests.daemon.test_daemon import drive
+from tests.daemon.bench import daemon, drive
 
 
 def camera_section(detector):
@@ -83,7 +82,7 @@ def test_run_takes_a_video_file_as_its_camera(cli, tmp_path, clip, red_detector)
     configuration = rig.configuration("toyota_rav4", *ports) + camera_section(red_detector) + f'device = "{clip}"\n'
     try:
         with daemon(tmp_path, configuration, devices=3):
-            drive(ports, 5)
+            drive(tmp_path, ports, 5)
     finally:
         for port in ports:
             port.close()

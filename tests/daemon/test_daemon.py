@@ -1,28 +1,22 @@
 import json
 import sqlite3
-from datetime import datetime, timezone
 
-from edge_agent.simulation import rig, town
+from edge_agent.simulation import rig
 from edge_agent.store import Store
 from edge_agent.vehicles import load_profile
 from tests.core.drives import export
-from tests.daemon.bench import daemon
+from tests.daemon.bench import daemon, drive, driving, steady_daemon
 from tests.waiting import wait_for
-
-
-def drive(ports, seconds):
-    utc = datetime.now(timezone.utc).timestamp()
-    list(rig.play(rig.schedule(town.drive(seconds, 1), utc, load_profile("toyota_rav4"), *ports)))
 
 
 def stored_ticks(folder):
     with Store(folder / "agent.db") as store:
-        return sum(trip.last_tick + 1 for trip in store.trips())
+        return sum(len(store.ticks(trip)) for trip in store.trips())
 
 
 def test_a_raw_recording_replays_to_the_same_ticks(cli, tmp_path, ports):
-    with daemon(tmp_path, rig.configuration("toyota_rav4", *ports) + "[raw]\nquota_mb = 1\n", devices=3):
-        drive(ports, 14)
+    with steady_daemon(tmp_path, rig.configuration("toyota_rav4", *ports) + "[raw]\nquota_mb = 1\n", devices=3):
+        drive(tmp_path, ports, 14)
     parts = list((tmp_path / "raw").iterdir())
     assert len(parts) > 1
     cli("replay", *parts, "--db", tmp_path / "again.db")
@@ -36,8 +30,8 @@ def test_a_raw_recording_replays_to_the_same_ticks(cli, tmp_path, ports):
 def test_a_trip_cut_off_by_a_kill_is_closed_at_the_next_start(cli, tmp_path, ports):
     configuration = rig.configuration("toyota_rav4", *ports)
     with daemon(tmp_path, configuration, devices=3) as process:
-        drive(ports, 3)
-        wait_for(lambda: stored_ticks(tmp_path) > 25)
+        with driving(ports):
+            wait_for(lambda: stored_ticks(tmp_path) > 25)
         assert "another `edge-agent run`" in cli("run", "--config", tmp_path / "agent.toml", ok=False).stderr
         process.kill()
         process.wait()
@@ -49,12 +43,12 @@ def test_a_trip_cut_off_by_a_kill_is_closed_at_the_next_start(cli, tmp_path, por
 
 def test_a_missing_device_and_a_locked_database_lose_no_tick(tmp_path, ports):
     configuration = rig.configuration("toyota_rav4", *ports).replace(ports[1].path, str(tmp_path / "unplugged"))
-    with daemon(tmp_path, configuration, devices=2):
+    with steady_daemon(tmp_path, configuration, devices=2):
         analyst = sqlite3.connect(tmp_path / "agent.db")
         analyst.execute("BEGIN IMMEDIATE")
-        drive(ports, 4)
+        drive(tmp_path, ports, 4)
         analyst.close()
-    assert stored_ticks(tmp_path) >= 38
+    assert stored_ticks(tmp_path) >= 40
     assert (tmp_path / "agent.log").read_text().count("GPS: ") == 1
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from edge_agent.simulation import rig
 from tests.core.drives import column, export
 from tests.core.test_replay import NINE, assert_matches_toyota_reference
-from tests.daemon.bench import daemon
+from tests.daemon.bench import steady_daemon
 
 
 def recorded_messages(folder, can, gps):
@@ -23,7 +23,7 @@ def recorded_messages(folder, can, gps):
 def test_the_toyota_recording_played_live_gives_what_its_replay_gives(cli, data, tmp_path, ports):
     folder, (can, gps, _) = data / "can/toyota_rav4", ports
     messages = sorted(recorded_messages(folder, can, gps), key=lambda message: message[0])
-    with daemon(tmp_path, rig.configuration("toyota_rav4", can, gps), devices=2):
+    with steady_daemon(tmp_path, rig.configuration("toyota_rav4", can, gps), devices=2):
         list(rig.play(messages))
     cli("replay", folder / "can.log.gz", folder / "gps.nmea", "--vehicle", "toyota_rav4", "--db", tmp_path / "x.db")
     live, replayed = export(cli, "ticks", tmp_path / "agent.db"), export(cli, "ticks", tmp_path / "x.db")

@@ -15,7 +15,7 @@ from edge_agent.store.clips import clips_folder, clips_of
 from edge_agent.vehicles import load_profile
 from tests.camera import networks
 from tests.camera.road import Road, write_video
-from tests.daemon.bench import daemon
+from tests.daemon.bench import steady_daemon
 from tests.daemon.conftest import ports  # noqa: F401
 from tests.waiting import wait_for
 
@@ -78,7 +78,8 @@ def test_no_frames_give_no_clip_and_a_folder_that_cannot_be_written_is_reported(
 def test_a_tap_on_the_real_daemons_display_leaves_a_bookmark_and_its_clip(tmp_path, ports):  # noqa: F811
     video = write_video(tmp_path / "road.mp4", [Road().picture(2.0 * frame) for frame in range(5)], 5)
     camera = f'[camera]\ndevice = "{video}"\ndetector = "{networks.yolov8(tmp_path / "red.onnx")}"\n'
-    with daemon(tmp_path, rig.configuration("toyota_rav4", *ports) + camera + "[display]\nport = 0\n", devices=3):
+    configuration = rig.configuration("toyota_rav4", *ports) + camera + "[display]\nport = 0\n"
+    with steady_daemon(tmp_path, configuration, devices=3):
         wait_for(lambda: "display on" in (tmp_path / "agent.log").read_text())
         url = re.search(r"display on (\S+)", (tmp_path / "agent.log").read_text())[1]
         taps = [4]

@@ -7,7 +7,6 @@ from edge_agent.config import Config
 from edge_agent.daemon.agent import Agent
 from edge_agent.daemon.models import GuardedModels
 from edge_agent.daemon.storage import Storage
-from edge_agent.status import ask
 from edge_agent.store import Store
 from edge_agent.vehicles import load_profile
 from tools.soak import DEVICES, UTC, Car
@@ -84,7 +83,3 @@ class Disk:
 
     def remount(self, mode):
         subprocess.run(["mount", "-o", f"remount,{mode}", self.folder], check=True)
-
-
-def report(folder):
-    return ask(folder / "agent.toml")

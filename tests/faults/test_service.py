@@ -4,7 +4,6 @@ import json
 import re
 import signal
 import socket
-import time
 from datetime import datetime, timezone
 
 import httpx
@@ -19,9 +18,8 @@ from edge_agent.store import Store
 from tests.camera import networks
 from tests.camera.road import Road, write_video
 from tests.camera.test_commands import camera_section
-from tests.daemon.bench import daemon, driving
-from tests.daemon.test_daemon import drive
-from tests.faults.support import assert_whole, report
+from tests.daemon.bench import daemon, drive, driving, recorded, report, steady_daemon
+from tests.faults.support import assert_whole
 from tests.waiting import wait_for
 
 
@@ -72,7 +70,7 @@ def test_the_end_of_a_drive_closes_the_trip_and_syncs(tmp_path, ports, fleet, mo
     if end == "ignition-off":
         configuration += "[parking]\npower_off_after = 3\n"
     with daemon(tmp_path, configuration, devices=2) as process:
-        drive(ports, 2)
+        drive(tmp_path, ports, 2)
         if end == "SIGTERM":
             process.terminate()
             assert process.wait(60) == 0
@@ -99,7 +97,7 @@ def test_a_device_that_goes_away_is_reopened_by_its_stable_path(cli, tmp_path, p
     with daemon(tmp_path, configuration, devices=3), driving(ports):
         link.unlink()
         first.close()
-        wait_for(lambda: (report(tmp_path)["trip"] or {"duration": 0})["duration"] > 4)
+        wait_for(lambda: recorded(tmp_path) > 4)
         shown = cli("status", "--config", tmp_path / "agent.toml", ok=False).stdout
         assert re.search(rf"^fail  {name} .*plug", shown, re.MULTILINE), shown
         link.symlink_to(ports[device].path)
@@ -113,13 +111,13 @@ def test_a_device_that_goes_away_is_reopened_by_its_stable_path(cli, tmp_path, p
 def test_on_a_read_only_disk_the_display_works_and_logging_resumes(tmp_path, ports, disk):
     disk.remount("ro")
     configuration = f'database = "{disk.database}"\n{rig.configuration("toyota_rav4", *ports)}[display]\nport = 0\n'
-    with daemon(tmp_path, configuration, devices=3), driving(ports):
+    with steady_daemon(tmp_path, configuration, devices=3), driving(ports):
         wait_for(lambda: "http://" in (tmp_path / "agent.log").read_text())
         url = re.search(r"http://[\d.:]+", (tmp_path / "agent.log").read_text())[0]
         with httpx.stream("GET", f"{url}/live", trust_env=False, timeout=60) as frames:
             assert any("Not saving" in line for line in frames.iter_lines())
         assert "read-only" in report(tmp_path)["parts"]["database"]
-        wait_for(lambda: (report(tmp_path)["trip"] or {"duration": 0})["duration"] > 2)
+        wait_for(lambda: recorded(tmp_path) > 2)
         disk.remount("rw")
         wait_for(lambda: report(tmp_path)["parts"]["database"] == "ok")
     assert_whole(disk.database, 2)
@@ -135,11 +133,12 @@ def test_in_a_hot_car_the_camera_stops_and_ticks_go_on(tmp_path, ports):
         with Store(tmp_path / "agent.db") as store:
             return sum(len(store.ticks(trip).objects) for trip in store.trips())
 
-    with daemon(tmp_path, configuration, devices=3), driving(ports):
+    with steady_daemon(tmp_path, configuration, devices=3), driving(ports):
         wait_for(objects)
         (tmp_path / "temperature").write_text("85000")
         wait_for(lambda: "too hot, so the camera is off" in report(tmp_path)["parts"]["heat"])
-        time.sleep(3)
+        off_at = recorded(tmp_path)
+        wait_for(lambda: recorded(tmp_path) > off_at + 3)
     assert_whole(tmp_path / "agent.db", 3)
     with Store(tmp_path / "agent.db") as store:
         assert np.all(store.ticks(store.trips()[0]).label("attention")[-10:] == -1)
@@ -175,7 +174,7 @@ def test_the_daemon_records_and_uploads_while_its_clock_jumps(tmp_path, ports, f
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     silent = rig.Port()
     configuration = rig.configuration("toyota_rav4", ports[0], silent) + sync_section(fleet) + "interval = 0.5\n"
-    with daemon(tmp_path, configuration, devices=2), driving(ports):
+    with steady_daemon(tmp_path, configuration, devices=2), driving(ports):
         wait_for(lambda: any(trip["revision"] > 2 for trip in fleet.items("trips")))
     silent.close()
     assert_whole(tmp_path / "agent.db", 1)

@@ -10,8 +10,7 @@ from edge_agent.daemon.bundle import SECRETS
 from edge_agent.simulation import rig, town
 from edge_agent.store import Store
 from edge_agent.vehicles import load_profile
-from tests.daemon.bench import daemon
-from tests.daemon.test_daemon import drive
+from tests.daemon.bench import drive, steady_daemon
 from tests.fleet.test_commands import run
 from tests.operating.support import colour_model, version_of
 from tests.waiting import wait_for
@@ -24,10 +23,10 @@ def test_a_roll_out_is_driven_and_a_bundle_replays_at_a_desk(cli, desk, tmp_path
     )
     config.write_text(rig.configuration("toyota_rav4", *ports) + display)
     run("enroll", desk.fleet.url, run("fleet", "invite", *desk.fleet.options, "car"), "--config", config)
-    with daemon(tmp_path, config.read_text(), devices=3):
+    with steady_daemon(tmp_path, config.read_text(), devices=3):
         rollout = desk.run("rollout", "colors", model, "--force")
         desk.until(rollout, "probation")
-        drive(ports, 6)
+        drive(tmp_path, ports, 6)
         bundle = desk.run("bundle", "car")
         wait_for(lambda: desk.call("GET", "bundles")["items"][0]["state"] != "waiting")
         desk.run("bundle", "--save", bundle, "--output", tmp_path / "bundle.zip")
@@ -69,7 +68,7 @@ def test_an_emergency_stop_is_uploaded_without_waiting_for_the_next_sync(desk, t
     speed = np.maximum(table["wheel_speed"][braking][0] - 8 * (table["time"][braking] - 15), 0)
     table["speed"][braking] = table["wheel_speed"][braking] = speed
     table["accel_long"][braking] = -8.0 * (speed > 0)
-    with daemon(tmp_path, config.read_text(), devices=3):
+    with steady_daemon(tmp_path, config.read_text(), devices=3):
         utc = datetime.now(timezone.utc).timestamp()
         list(rig.play(rig.schedule(table, utc, load_profile("toyota_rav4"), *ports)))
         wait_for(lambda: "harsh_braking" in {event["kind"] for event in desk.fleet.items("events")})

@@ -2,7 +2,7 @@
 
 import io
 import json
-import socket
+import re
 import threading
 import zipfile
 
@@ -37,18 +37,14 @@ def gps():
 
 def test_a_bundle_asked_for_with_a_new_zone_and_a_private_trip_give_no_position(sqlite_desk, gps, tmp_path):
     desk, fleet = sqlite_desk, sqlite_desk.fleet
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    text = f'[gps]\nport = "{gps.path}"\nbaud = 115200\n[raw]\n[display]\nport = {port}\n'
+    text = f'[gps]\nport = "{gps.path}"\nbaud = 115200\n[raw]\n[display]\nport = 0\n'
     text += f'[sync]\nserver = "{fleet.url}"\ntoken_file = "{fleet.config().token_file}"\ninterval = 0.2\n'
-    with daemon(tmp_path, text, 1), httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False) as display:
+    with daemon(tmp_path, text, 1), httpx.Client(trust_env=False, timeout=60) as display:
+        display.base_url = wait_for(lambda: re.search(r"display on (\S+)\s", (tmp_path / "agent.log").read_text()))[1]
 
         def state():
-            try:
-                with display.stream("GET", "/live") as frames:
-                    return json.loads(next(frames.iter_lines()).removeprefix("data: "))["state"]
-            except httpx.TransportError:
-                return {}
+            with display.stream("GET", "/live") as frames:
+                return json.loads(next(frames.iter_lines()).removeprefix("data: "))["state"]
 
         def bundle():
             path = f"/api/v1/bundles/{desk.call('POST', 'bundles', {'vehicle': 'car'})['id']}"
@@ -56,7 +52,7 @@ def test_a_bundle_asked_for_with_a_new_zone_and_a_private_trip_give_no_position(
             return zipfile.ZipFile(io.BytesIO(fleet.http.get(path, headers=bearer(desk.token)).content)).namelist()
 
         desk.call("PUT", "roster", {"drivers": ["driver-1"]})
-        wait_for(lambda: state().get("drivers") == ["driver-1"])
+        wait_for(lambda: state()["drivers"] == ["driver-1"])
         assert "Will record driving, position" in str(state()["notices"])
         wait_for(lambda: "sample.raw" in bundle())
         desk.call("PATCH", "privacy", {"zones": [{"latitude": 49, "longitude": 8.4}]})
