@@ -19,6 +19,7 @@ from edge_agent.records import Series
 from edge_agent.store import Store
 from tests.waiting import wait_for
 
+TURN_S = 0.1
 HEALTHY = {"CAN": "ok", "GPS": "ok", "IMU": "ok", "database": "ok", "sync": "ok"}
 
 
@@ -28,7 +29,7 @@ def models():
 
 
 class Car:
-    """Its clock runs in real time, plus whatever `drive` skips."""
+    """Its clock moves only with its turns and drives, so a stall of the machine changes no trip."""
 
     def __init__(self, folder, display, monkeypatch):
         self.config = Config.model_validate({"database": folder / "agent.db", "display": {"port": 0} | display})
@@ -37,9 +38,12 @@ class Car:
         self.display = Display(self.config, self.agent, self.store)
         self.signals, self.health = {}, dict(HEALTHY)
         self.turning = threading.Lock()  # hold it to hang the loop
-        self.turns, self.skipped = 0, 1000 - time.monotonic()
+        self.turns, self.now = 0, 1000.05
         self._series = deque()
         monkeypatch.setattr("edge_agent.daemon.agent.all_series", lambda _: self._series[0])
+        # A browser judges a frame's delay in real time.
+        publish = self.display._feed.publish
+        self.display._feed.publish = lambda frame: publish(frame | {"at": frame["at"] - self.now + time.monotonic()})
 
     def store(self, entry):
         if entry.progress:
@@ -53,7 +57,9 @@ class Car:
             return [(trip, store.events(trip)) for trip in store.trips()]
 
     def turn(self, series=None):
-        now = time.monotonic() + self.skipped
+        if series is None:
+            self.now += TURN_S
+        now = self.now
         held = [Series("can", name, np.array([now]), np.array([value], float)) for name, value in self.signals.items()]
         self._series = deque([held if series is None else series])
         entry = self.agent.step(now, 1.8e9 + now, {}, None)
@@ -64,8 +70,7 @@ class Car:
     def drive(self, times, **signals):
         """A stretch of driving in one go, after which the last values stay."""
         with self.turning:
-            start = time.monotonic() + self.skipped
-            self.skipped += float(times[-1])
+            start, self.now = self.now, self.now + float(times[-1])
             series = [Series("can", name, start + times, np.zeros(len(times)) + one) for name, one in signals.items()]
             self.signals = {one.signal: one.values[-1] for one in series}
             self.turn(series)
@@ -88,7 +93,7 @@ def running(car):
     log.setLevel(logging.INFO)
 
     def loop():
-        while not stopping.wait(0.1):
+        while not stopping.wait(TURN_S):
             with car.turning:
                 car.turn()
 

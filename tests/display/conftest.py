@@ -19,7 +19,14 @@ def car(start):
 
 
 @pytest.fixture
-def screen(page):  # noqa: F811
+def timed_screen(page):  # noqa: F811
     """The smallest that the display supports."""
     page.set_viewport_size({"width": 800, "height": 480})
     return page
+
+
+@pytest.fixture
+def screen(timed_screen):
+    """One that never finds frames late or missing. Otherwise a second's stall would blank it and close its sheet."""
+    timed_screen.add_init_script("window.setTimeout = performance.now = () => 0")
+    return timed_screen

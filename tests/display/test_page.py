@@ -1,3 +1,4 @@
+import itertools
 import re
 import socket
 
@@ -155,39 +156,39 @@ def test_the_proving_ground_cannot_wipe_out_a_score_and_withholds_the_next(car, 
     assert [trip.proving_ground for trip, _ in car.trips()] == [False, True]
 
 
-def test_silent_sensors_and_a_hung_agent_look_stale(car, screen):
+def test_silent_sensors_and_a_hung_agent_look_stale(car, timed_screen):
     car.hold(3, speed=10)
-    screen.goto(car.url)
-    expect(screen.locator(".speed")).to_be_visible()
+    timed_screen.goto(car.url)
+    expect(timed_screen.locator(".speed")).to_be_visible()
     with car.turning:
-        expect(screen.locator(".behavior")).to_have_text("Not updating")
-        expect(screen.locator(".speed")).to_be_hidden()
-        assert screen.locator(".color").evaluate("e => e.style.background") == ""
-        expect(button(screen, "Bookmark")).to_be_disabled()
-    expect(screen.locator(".speed")).to_be_visible()
+        expect(timed_screen.locator(".behavior")).to_have_text("Not updating")
+        expect(timed_screen.locator(".speed")).to_be_hidden()
+        assert timed_screen.locator(".color").evaluate("e => e.style.background") == ""
+        expect(button(timed_screen, "Bookmark")).to_be_disabled()
+    expect(timed_screen.locator(".speed")).to_be_visible()
     car.signals = {}
-    expect(screen.locator(".behavior")).to_have_text("No signal")
+    expect(timed_screen.locator(".behavior")).to_have_text("No signal")
 
 
-def test_frames_that_arrive_late_are_not_shown_as_live(car, screen):
+def test_frames_that_arrive_late_are_not_shown_as_live(car, timed_screen):
     car.hold(3, speed=10)
-    screen.goto(car.url)
-    expect(screen.locator(".speed")).to_be_visible()
-    publish = car.display._feed.publish
-    car.display._feed.publish = lambda frame: publish(frame | {"at": frame["at"] - 2})
-    screen.wait_for_selector("body.stale")
+    timed_screen.goto(car.url)
+    expect(timed_screen.locator(".speed")).to_be_visible()
+    publish, delays = car.display._feed.publish, itertools.count(2)  # growing, since reconnecting forgives a steady one
+    car.display._feed.publish = lambda frame: publish(frame | {"at": frame["at"] - next(delays)})
+    timed_screen.wait_for_selector("body.stale")
 
 
-def test_the_page_finds_a_restarted_agent_by_itself(tmp_path, monkeypatch, screen):
+def test_the_page_finds_a_restarted_agent_by_itself(tmp_path, monkeypatch, timed_screen):
     with socket.create_server(("127.0.0.1", 0)) as free:
         settings = {"port": free.getsockname()[1]}
     with running(Car(tmp_path, settings, monkeypatch)) as car:
-        screen.goto(car.url)
-        expect(screen.get_by_text("Ready to drive")).to_be_visible()
-    expect(screen.get_by_text("No connection to the agent")).to_be_visible()
+        timed_screen.goto(car.url)
+        expect(timed_screen.get_by_text("Ready to drive")).to_be_visible()
+    expect(timed_screen.get_by_text("No connection to the agent")).to_be_visible()
     with running(Car(tmp_path, settings, monkeypatch)) as car:
         car.hold(3, speed=10)
-        expect(screen.locator(".speed")).to_have_text("36km/h")
+        expect(timed_screen.locator(".speed")).to_have_text("36km/h")
 
 
 def test_an_unreadable_database_costs_only_the_summary(car, screen):
