@@ -91,6 +91,7 @@ def test_signing_in_explains_refusals_and_an_empty_fleet_explains_itself(page, e
     expect(page).to_have_url(re.compile("/login$"))
 
     page.goto("about:blank")
+    page.add_init_script("window.setInterval = () => 0")  # a refresh could learn of the revocation before the click
     page.goto(f"{empty_fleet.url}/login#token={empty_fleet.token(user='analyst-2')}")
     expect(page.get_by_text("Never synced")).to_be_visible()
     assert "token" not in page.url
@@ -108,9 +109,10 @@ def test_health_and_profiles_keep_hostile_text_as_text(page, fleet):
     for text in ("Needs attention", f"GPS: {HOSTILE}", "2 trips, 10 min"):
         expect(worst).to_contain_text(text)
     support.assert_fits(page)
-    page.route("**/api/v1/vehicles?*", lambda route: route.abort(), times=1)
+    page.route("**/api/v1/vehicles?*", lambda route: route.abort())
     page.clock.fast_forward(6000)
     expect(page.get_by_role("alert")).to_contain_text("out of date")
+    page.unroute("**/api/v1/vehicles?*")
 
     page.set_viewport_size({"width": 380, "height": 800})
     worst.get_by_role("link").click()
@@ -173,6 +175,7 @@ def test_results_say_what_they_lack_and_only_the_complete_are_requested(page, fl
     expect(page.get_by_role("button", name="request full data")).to_be_disabled()
     page.locator(".moments .tick").first.check()
     page.get_by_role("button", name="Request full data for 1").click()
+    expect(page.locator(".toast")).to_contain_text("Requested")
     page.get_by_label("Driver").last.select_option("")
     expect(page.locator(".shortfall")).to_contain_text("1 of these has everything")
     notes = page.locator(".corner .badge:last-child").all_inner_texts()

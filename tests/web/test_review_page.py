@@ -39,6 +39,11 @@ def seconds(page):
     return float(page.get_by_role("slider").get_attribute("aria-valuenow"))
 
 
+def wait_for_signals(page):
+    """Their lanes push the timeline up, from under the mouse."""
+    expect(value(page, "Battery voltage")).to_be_visible()
+
+
 def test_the_list_leads_to_a_trip_whose_panels_share_one_cursor(page, review, database):
     page.goto(review)
     expect(page.locator("a.tile")).to_have_count(5)
@@ -76,6 +81,7 @@ def test_keys_dragging_and_playing_move_the_cursor(page, review):
         expect(elapsed(page)).to_have_text(expected)
     page.keyboard.press("n")
     expect(value(page, "Intention")).to_have_text("Left turn")
+    wait_for_signals(page)
     length = float(page.get_by_role("slider").get_attribute("aria-valuemax"))
     drag(page, page.get_by_role("slider"), 0.1, 0.5)
     assert seconds(page) == pytest.approx(length / 2, abs=0.5)
@@ -106,6 +112,7 @@ def test_a_label_is_corrected_in_place_and_undone(page, review, database):
     page.get_by_role("button", name="Undo this correction").click()
     expect(value(page, "Intention")).to_have_text("Left turn")
 
+    wait_for_signals(page)
     page.keyboard.down("Shift")
     drag(page, page.locator(".lane.intention canvas"), 0.5, 0.6)
     page.keyboard.up("Shift")
@@ -305,13 +312,15 @@ def test_empty_and_failing_cases_say_what_is_wrong(page, review, tmp_path):
     page.get_by_role("button", name="Compare passes").click()
     expect(page.get_by_role("alert")).to_contain_text("no GPS position")
     page.goto(f"{review}/#/trips/{INSTANT}?t=1e9")
+    expect(page.locator("dialog")).to_have_count(0)  # the trip before is too short as well
     expect(page.get_by_text("too short for a fair score")).to_be_visible()
     page.keyboard.press("f")
     expect(page.get_by_role("alert")).to_contain_text("shorter than")
 
-    page.route("**/ticks?*", lambda route: route.fulfill(status=500), times=1)
+    page.route("**/ticks?*", lambda route: route.fulfill(status=500))
     page.goto(f"{review}/#/trips/{SLOW}")
     expect(page.locator(".note")).to_contain_text("could not be loaded")
+    page.unroute("**/ticks?*")
     expect(value(page, "Yaw rate")).to_be_visible()
     expect(page.locator(".note")).to_be_hidden()
 
