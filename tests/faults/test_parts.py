@@ -1,11 +1,11 @@
 """Devices, models, heat and parking, on a simulated clock."""
 
 import logging
+import multiprocessing
 import random
 import shutil
 import time
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import closing
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
 from unittest.mock import Mock
 
 import numpy as np
@@ -249,10 +249,15 @@ def test_a_loose_plug_does_not_flood_the_journal(monkeypatch):
         assert logged() == ["GPS: gone (990 lines like this were left out)"]
 
 
+def soaked(config, lap):
+    return list(soak(config, lap, seconds=900, every=300))
+
+
 def test_a_long_drive_stays_flat_and_within_what_a_card_can_take(tmp_path, lap):
     config = Config.model_validate(DEVICES | {"database": tmp_path / "agent.db"})
-    with closing(soak(config, lap, seconds=900, every=300)) as readings:
-        _, first, *_, last = readings
+    # The readings are a whole process's, so earlier tests must have left nothing in it.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as alone:
+        _, first, *_, last = alone.submit(soaked, config, lap).result()
     hours = last.hours - first.hours
     assert last.resident_mb - first.resident_mb < 3
     assert last.descriptors <= first.descriptors
