@@ -23,8 +23,7 @@ from edge_agent.web.shapes import Json
 from edge_agent.web.tiles import Tiles
 from edge_agent.web.trips import Trips
 
-TRIPS_PER_PAGE = 24
-MOST_MOMENTS = 240
+MOST_LISTED = 240  # trips or moments in one answer
 MOST_TICKS = 600 * TICK_HZ
 MOST_CORRECTIONS = 10_000  # of one trip
 
@@ -46,7 +45,7 @@ class Asked(BaseModel):
     label: Name = ""
     last: Tick = 0
     query: Description = ""
-    top: Annotated[int, Field(ge=1, le=MOST_MOMENTS)] = 24
+    top: Annotated[int, Field(ge=1, le=MOST_LISTED)] = 24
     since: Name = ""
     until: Name = ""
     area: Name = ""
@@ -100,8 +99,8 @@ def review_routes(
 
 
 def _list(trips: Trips, asked: Asked) -> views.View:
-    found = trips.newest(asked.skip, TRIPS_PER_PAGE + 1, asked.vehicle, asked.driver)
-    return {"trips": [views.summary(trip) for trip in found[:TRIPS_PER_PAGE]], "more": len(found) > TRIPS_PER_PAGE}
+    found = trips.newest(asked.skip, asked.top + 1, asked.vehicle, asked.driver)
+    return {"trips": [views.summary(trip) for trip in found[: asked.top]], "more": len(found) > asked.top}
 
 
 def _ticks(trips: Trips, asked: Asked) -> views.View:

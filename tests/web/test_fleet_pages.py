@@ -129,6 +129,17 @@ def test_health_and_profiles_keep_hostile_text_as_text(page, fleet):
     expect(page.get_by_text("No trips in this period")).to_be_visible()
 
 
+def test_a_profiles_figures_follow_its_trips(page, empty_fleet, database):
+    page.clock.install()
+    config = empty_fleet.config("van")
+    sign_in(page, empty_fleet, "/vehicles?name=van")
+    expect(page.get_by_text("No trips yet")).to_be_visible()
+    sync_now(database, config)
+    page.clock.fast_forward(6000)
+    expect(page.locator("a.tile")).to_have_count(5)
+    expect(page.locator(".statistics")).to_contain_text("5 trips")
+
+
 def test_a_query_is_drawn_on_the_timeline_and_its_results_exported(page, fleet):
     sign_in(page, fleet, "/search")
     description = page.get_by_label("Description")

@@ -268,13 +268,21 @@ def test_an_open_list_follows_a_trip_from_its_start_to_its_end(page, review, dat
     assert focused.evaluate("tile => tile === document.activeElement")
 
 
+def test_a_sketch_that_failed_is_fetched_again(page, review):
+    page.route("**/sketch*", lambda route: route.abort())
+    page.goto(review)
+    expect(page.get_by_text("No preview")).to_have_count(5)
+    page.unroute("**/sketch*")
+    expect(page.get_by_text("No preview")).to_have_count(0)
+
+
 def test_a_list_of_several_pages_stays_whole_while_trips_come_and_go(page, tmp_path):
     def expect_list(numbers):
         page.clock.fast_forward(6000)
         expect(page.locator("a.tile .fact", has_text="Driver")).to_have_text([f"Driver {one}" for one in numbers])
 
     trips = [
-        Trip(f"{number:03}", 1.8e9 + 3600 * number, driver=f"Driver {number}", closed=True) for number in range(52)
+        Trip(f"{number:03}", 1.8e9 + 3600 * number, driver=f"Driver {number}", closed=True) for number in range(51)
     ]
     with Store(tmp_path / "many.db", create=True) as store, serving(review_app(store.path)) as url:
         for trip in trips[:50]:
@@ -284,13 +292,14 @@ def test_a_list_of_several_pages_stays_whole_while_trips_come_and_go(page, tmp_p
         expect_list(range(49, 25, -1))
         page.get_by_role("button", name="Show more").click()
         expect_list(range(49, 1, -1))
-        store.append(trips[50])
-        expect_list(range(50, 2, -1))
         with store.transaction():
-            store.db.execute("DELETE FROM trips WHERE id = '040'")
-        store.append(trips[51])
+            store.db.execute("DELETE FROM trips WHERE id = '010'")
+        older = [number for number in range(49, -1, -1) if number != 10]
+        expect_list(older[:48])
+        store.append(trips[50])
+        expect_list([50, *older[:47]])
         page.get_by_role("button", name="Show more").click()
-        expect_list([*range(51, 40, -1), *range(39, -1, -1)])
+        expect_list([50, *older])
         expect(page.get_by_role("button", name="Show more")).to_be_hidden()
 
 

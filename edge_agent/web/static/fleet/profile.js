@@ -1,9 +1,9 @@
 // How one driver or vehicle drives: in figures, week by week, and against the rest of the fleet.
 import { get } from "../api.js";
-import { h } from "../dom.js";
+import { fill, h } from "../dom.js";
 import { count, distance, duration, fixed, longUnit } from "../format.js";
 import { icon } from "../icons.js";
-import { empty, heading, table } from "../parts.js";
+import { empty, heading, table, toast } from "../parts.js";
 import { tripCards } from "../review/trips.js";
 import { link, setTitle } from "../shell.js";
 import { eventLook } from "../words.js";
@@ -20,15 +20,14 @@ export function statistics(figures) {
 export async function showProfile(subject, { name, days = "" }, signal, above) {
   setTitle(name);
   const since = days > 0 ? new Date(Date.now() - days * 86400e3).toISOString() : null;
-  const [profile, trips] = await Promise.all([
-    get(`/api/v1/${subject}s/profile`, { name, since }, signal).catch((error) => (error.status === 404 ? null : Promise.reject(error))),
-    tripCards({ [subject]: name }, signal),
-  ]);
+  const nothing = since && h(".card", empty("clock", "No trips in this period", "Choose a longer one.")), summary = h(".contents");
+  const read = () => get(`/api/v1/${subject}s/profile`, { name, since }, signal).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+  const summarize = async () => fill(summary, await read().then((profile) => (profile ? figures(profile) : nothing)));
+  const [trips] = await Promise.all([tripCards({ [subject]: name }, signal, () => summarize().catch((error) => signal.aborted || toast(error.message))), summarize()]);
   const options = Object.entries(PERIODS).map(([value, text]) => h("option", { value, selected: value === days }, text));
   const period = h("select", { "aria-label": "Period", onchange: () => location.assign(link(`/${subject}s`, { name, days: period.value })) }, options);
   const search = h("a.button", { href: link("/search", { [subject]: name }) }, icon("search"), "Search these trips");
-  const nothing = since && h(".card", empty("clock", "No trips in this period", "Choose a longer one."));
-  return h(".page", heading(name, `${subject === "driver" ? "Driver" : "Vehicle"} profile`, period, search, subject === "driver" && driverActions(name)), above, profile ? figures(profile) : nothing, h("h2", "Trips"), trips);
+  return h(".page", heading(name, `${subject === "driver" ? "Driver" : "Vehicle"} profile`, period, search, subject === "driver" && driverActions(name)), above, summary, h("h2", "Trips"), trips);
 }
 
 // The API gives rates per 100 km.

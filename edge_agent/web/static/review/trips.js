@@ -13,6 +13,9 @@ import { owner, tripBadges, tripLink, tripPath, tripTitle } from "./naming.js";
 import { scoreBadge } from "./score.js";
 import { showTrip } from "./trip.js";
 
+const TRIPS_PER_PAGE = 24, TRIPS_PER_REQUEST = 240;
+const SKETCH_RETRY_MS = 5000;
+
 export const tripsPage = { path: "trips", text: "Trips", icon: "route", show: (page) => (page.id ? showTrip(page) : showTrips(page)) };
 
 async function showTrips({ parameters: { vehicle, driver }, signal }) {
@@ -21,32 +24,37 @@ async function showTrips({ parameters: { vehicle, driver }, signal }) {
   return h(".page", heading(chosen ? `Trips of ${chosen}` : "Trips", "Newest first. The colours show how each stretch was driven.", everyone || null), await tripCards({ vehicle, driver }, signal));
 }
 
-export async function tripCards(filters, signal) {
+// Calls changed() whenever the list changes.
+export async function tripCards(filters, signal, changed) {
   // A sketch takes reading the whole trip, so only those that come into view are fetched.
   const visible = new IntersectionObserver((entries) => {
     for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
       visible.unobserve(target);
-      target.sketch();
+      target.sketch().then((worked) => worked || setTimeout(() => target.isConnected && visible.observe(target), SKETCH_RETRY_MS));
     }
   }, { rootMargin: "300px" });
   signal.addEventListener("abort", () => visible.disconnect());
   const cards = h(".cards"), more = button(null, "Show more", null, "centred");
   const how = site.fleet ? "They appear here as soon as a vehicle syncs." : ["Record one with ", h("code", "edge-agent run"), ", or add a recording with ", h("code", "edge-agent replay"), "."];
-  let pages = [], pagesWanted = 1, tiles = new Map();
+  let wanted = TRIPS_PER_PAGE, tiles = new Map();
 
-  // The older pages are read again only when trips have moved between pages.
+  // All that is shown is read each time, since a trip may arrive, end or be erased anywhere in the list.
   async function read() {
-    const page = (skip) => get("/review/trips", { ...filters, skip }, signal), order = (one) => one?.trips.map((trip) => tripLink(trip)).join();
-    const first = await page(0), found = [first, ...(order(first) === order(pages[0]) ? pages.slice(1) : [])];
-    while (found.length < pagesWanted && found.at(-1).more) found.push(await page(found.length * first.trips.length));
-    return (pages = found);
+    const found = { trips: [], more: true };
+    while (found.more && found.trips.length < wanted) {
+      const skip = found.trips.length, page = await get("/review/trips", { ...filters, skip, top: Math.min(wanted - skip, TRIPS_PER_REQUEST) }, signal);
+      found.trips.push(...page.trips);
+      found.more = page.more;
+    }
+    return found;
   }
 
   // Tiles stay in the page, and so keep their sketches and the keyboard's focus.
   function draw(found, element, refresh) {
+    if (element.children.length) changed?.();
     const before = tiles;
     tiles = new Map();
-    for (const trip of found.flatMap((page) => page.trips)) {
+    for (const trip of found.trips) {
       const tile = before.get(tripLink(trip)) ?? card(trip, signal);
       if (tile.update(trip)) visible.observe(tile);
       tiles.set(tripLink(trip), tile);
@@ -56,9 +64,9 @@ export async function tripCards(filters, signal) {
       tile.remove();
     }
     [...tiles.values()].forEach((tile, place) => cards.children[place] === tile || cards.insertBefore(tile, cards.children[place] ?? null));
-    more.hidden = !found.at(-1).more;
+    more.hidden = !found.more;
     more.onclick = () => {
-      pagesWanted = found.length + 1;
+      wanted = found.trips.length + TRIPS_PER_PAGE;
       refresh().catch((error) => toast(error.message));
     };
     if (!tiles.size) fill(element, h(".card", empty("route", "No trips yet", how)));
@@ -97,9 +105,10 @@ function card(trip, signal) {
   async function sketch() {
     sketched = await get(`/review${tripPath(trip)}/sketch`, owner(trip), signal).catch(() => null);
     write();
-    if (!sketched) return;
+    if (!sketched) return false;
     map.show(new Route(sketched.segments));
     ribbon.redraw();
+    return true;
   }
 
   return Object.assign(h("a.card.tile", { href: tripLink(trip) }, map.element, ribbon.canvas, text, corner), { update, sketch });
