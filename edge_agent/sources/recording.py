@@ -6,7 +6,7 @@ import importlib
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise, product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -162,10 +162,23 @@ class Spans:
         return samples
 
     def apart(self) -> Iterator[tuple[RecordingFile, RecordingFile, float]]:
-        """Each file that shares neither time nor a signal with any other; another, and how much later that starts."""
-        for file, (first, last) in list(self._spans.items())[1:]:
-            others = [other for other in self._spans if other is not file]
-            if not any(self._names[file] & self._names[other] for other in others) and not any(
-                self._spans[other][0] <= last and first <= self._spans[other][1] for other in others
-            ):
-                yield file, others[0], self._spans[others[0]][0] - first
+        """The files of each stream that shares no time with any other; another's first, and how much later that is."""
+        streams = self._streams()
+        alone = [one for one in streams if not any(self._meet(one, other) for other in streams if other is not one)]
+        reference = next((one for one in streams if one not in alone), streams[0] if streams else [])
+        for stream in (one for one in alone if one is not reference):
+            gap = self._spans[reference[0]][0] - self._spans[stream[0]][0]
+            yield from ((file, reference[0], gap) for file in stream)
+
+    def _streams(self) -> list[list[RecordingFile]]:
+        """Files with a signal in common are parts of one stream. All are in order of time."""
+        streams: list[list[RecordingFile]] = []
+        for file, names in self._names.items():
+            joined = [stream for stream in streams if any(names & self._names[part] for part in stream)]
+            streams = [stream for stream in streams if stream not in joined]
+            streams.append(sorted([file, *chain.from_iterable(joined)], key=self._spans.__getitem__))
+        return sorted(streams, key=lambda stream: self._spans[stream[0]])
+
+    def _meet(self, one: Sequence[RecordingFile], other: Sequence[RecordingFile]) -> bool:
+        pairs = product(map(self._spans.__getitem__, one), map(self._spans.__getitem__, other))
+        return any(max(first, start) <= min(last, end) for (first, last), (start, end) in pairs)

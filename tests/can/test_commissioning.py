@@ -7,6 +7,8 @@ from edge_agent.errors import UserError
 from edge_agent.simulation import town
 from edge_agent.simulation.can import CanEncoder
 from edge_agent.simulation.serial import nmea_sentences
+from edge_agent.sources.files import RecordingFile
+from edge_agent.sources.recording import merge, read_file
 from edge_agent.vehicles import load_profile
 from tests.can.helpers import candump, read, write_profile
 
@@ -128,15 +130,18 @@ def test_a_shortened_name_is_not_passed_as_checked_and_rates_ignore_other_files(
     assert finding.evidence.endswith("did you mean steering_angle?")
 
 
-@pytest.mark.parametrize("gps_ahead_s", [0, 7200])
-def test_a_gps_log_on_another_clock_is_named(tmp_path, caplog, gps_ahead_s):
+@pytest.mark.parametrize(("gps_ahead_s", "parts"), [(0, 1), (0, 2), (7200, 1), (7200, 2), (-7200, 2)])
+def test_a_gps_log_on_another_clock_is_named(tmp_path, caplog, gps_ahead_s, parts):
     profile, drive = load_profile("toyota_rav4"), town.drive(30, seed=1)
-    rows = [{name: values[row] for name, values in drive.items()} for row in range(0, len(drive["time"]), 5)]
-    encoder, log, gps = CanEncoder(profile), tmp_path / "a.log", tmp_path / "a.nmea"
-    log.write_text(candump((1.8e9 + row["time"], *frame) for row in rows for frame in encoder.encode(row)))
-    gps.write_bytes(
-        b"".join(nmea_sentences(1.8e9 + gps_ahead_s + row["time"], 49, 8.4, row["speed"], 0) for row in rows)
-    )
-    check_profile([log, gps], profile)
-    suggest_profile([log, gps], [profile.path.with_suffix(".dbc")])
-    assert caplog.text.count(f"{gps}: shares no time with {log}") == (2 if gps_ahead_s else 0)
+    encoder, files = CanEncoder(profile), []
+    for part, numbers in enumerate(np.array_split(range(0, len(drive["time"]), 5), parts)):
+        rows = [{name: values[row] for name, values in drive.items()} for row in numbers]
+        files += (log := tmp_path / f"{part}.log"), (gps := tmp_path / f"{part}.nmea")
+        log.write_text(candump((1.8e9 + row["time"], *frame) for row in rows for frame in encoder.encode(row)))
+        fixes = (nmea_sentences(1.8e9 + gps_ahead_s + row["time"], 49, 8.4, row["speed"], 0) for row in rows)
+        gps.write_bytes(b"".join(fixes))
+    check_profile(files, profile)
+    suggest_profile(files, [profile.path.with_suffix(".dbc")])
+    list(merge({file: read_file(file, profile) for file in map(RecordingFile, files)}))
+    assert caplog.text.count("shares no time with") == (3 * parts if gps_ahead_s else 0)
+    assert caplog.text.count("=-7200.0 makes them start together") == (parts if gps_ahead_s else 0)
