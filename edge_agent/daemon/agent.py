@@ -13,7 +13,7 @@ from edge_agent.behavior.events_bookmarks import BOOKMARK
 from edge_agent.config import Config, Inputs
 from edge_agent.daemon.backlog import Entry
 from edge_agent.daemon.clock import Clock
-from edge_agent.daemon.gaps import Gaps
+from edge_agent.daemon.gaps import STALL_S, Gaps
 from edge_agent.daemon.private_mode import without_whereabouts
 from edge_agent.errors import UserError
 from edge_agent.fusion import Fusion
@@ -117,6 +117,11 @@ class Agent:
             self.awake_at, self.bus_woke = now, bus_is_awake
         entry = self.finish() if now - self.awake_at >= TRIP_GAP_S else self._record(now, series, packets, seen)
         return replace(entry, dating=dating) if dating else entry
+
+    def note_late_turn(self, now: float, packets: Mapping[str, list[Packet]]) -> None:
+        """For a loop that turns every tick, before its step."""
+        if self.recording and now - self._now >= STALL_S:
+            self._gaps.note_late_turn(self._now, now, (one.time for batch in packets.values() for one in batch))
 
     def _hear(self, now: float, packets: Mapping[str, list[Packet]]) -> list[Series]:
         decoded = self._decoders.decode(packets)

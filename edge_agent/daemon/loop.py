@@ -88,6 +88,7 @@ class Loop:
         self.orders.update()
         agent, seen = self.agent, self.sight.take()
         now, packets = self._inbox.take()
+        agent.note_late_turn(now, packets)
         if (entry := agent.step(now, datetime.now(timezone.utc).timestamp(), packets, seen)) != NOTHING:
             self.writer.put(entry)
         self._switching.update(now, packets)

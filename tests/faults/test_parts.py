@@ -57,6 +57,14 @@ def test_a_silent_device_leaves_a_gap_and_the_others_carry_on(tmp_path, lap, dev
     assert np.array([gap[1:] for gap in found]) == pytest.approx(np.array([[0, 5], [8, 6], [17, 4]]), abs=1.1)
 
 
+def test_a_late_turn_is_no_gap_while_the_devices_are_read(tmp_path, lap):
+    with Recorder(tmp_path / "agent.db", lap) as recorder:
+        recorder.drive(2)
+        recorder.agent.note_late_turn(recorder.now + 1, lap.packets(recorder.now + 1))
+        recorder.drive(2)
+        assert gaps(recorder.last_trip()[2]) == []
+
+
 def test_ignition_off_is_no_gap(tmp_path, lap):
     with Recorder(tmp_path / "agent.db", lap) as recorder:
         recorder.drive(5)

@@ -4,6 +4,7 @@ import json
 import re
 import signal
 import socket
+import time
 from datetime import datetime, timezone
 
 import httpx
@@ -106,6 +107,20 @@ def test_a_device_that_goes_away_is_reopened_by_its_stable_path(cli, tmp_path, p
     with Store(tmp_path / "agent.db") as store:
         assert f"{name} gave no data" in [event.detail for event in store.events(store.trips()[0])]
     assert (tmp_path / "agent.log").read_text().count(f"{name}: ") <= 6
+
+
+def test_a_stall_of_the_whole_daemon_is_a_gap_that_blames_no_device(tmp_path, ports):
+    with daemon(tmp_path, rig.configuration("toyota_rav4", *ports), devices=3) as process, driving(ports):
+        wait_for(lambda: recorded(tmp_path) > 2)
+        process.send_signal(signal.SIGSTOP)
+        time.sleep(4)
+        process.send_signal(signal.SIGCONT)
+        wait_for(lambda: recorded(tmp_path) > 8)
+    with Store(tmp_path / "agent.db") as store:
+        gaps = [event for event in store.events(store.trips()[0]) if event.kind == "gap"]
+    assert {gap.detail for gap in gaps} == {"the computer stalled"}
+    assert max(gap.duration for gap in gaps) >= 3.9
+    assert "the computer stalled for" in (tmp_path / "agent.log").read_text()
 
 
 def test_on_a_read_only_disk_the_display_works_and_logging_resumes(tmp_path, ports, disk):
