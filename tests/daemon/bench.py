@@ -63,7 +63,7 @@ def daemon(folder, configuration, devices, program=("-m", "edge_agent")):
 
 @contextmanager
 def steady_daemon(folder, configuration, devices):
-    """For tests that need every tick: neither it nor the car notices when the machine stalls."""
+    """For tests that need every tick: neither it nor the car notices when the machine stalls. Its own stalls count."""
     with (
         shared_clock.shared_clock(folder / "clock") as clock,
         patch.object(rig, "time", clock),

@@ -1,6 +1,7 @@
-"""One monotonic clock for a test's car and its daemon, which stands still while either process is held up.
+"""One monotonic clock for a test's car and its daemon, which stands still while the test's process is held up.
 
-Otherwise a stall of a second is a silence of every device, and rightly leaves a hole in the trip.
+Otherwise a stall of the machine is a silence of every device, and rightly leaves a hole in the trip. The daemon only
+reads the clock, so a stall of its own making still shows.
 As a program, this is `edge-agent` on that clock: python shared_clock.py FILE ARGUMENT...
 """
 
@@ -16,45 +17,41 @@ from contextlib import contextmanager
 from pathlib import Path
 from time import monotonic as real_time
 
-STATE = struct.Struct("3d")  # the time, and the real time of each side's last look at it
-TEST, DAEMON = range(2)
-LOOK_S, HELD_UP_S = 0.02, 0.1
+STATE = struct.Struct("2d")  # the time when it was last wound, on this clock and on the real one
+WIND_S, HELD_UP_S = 0.02, 0.1
 
 
 class SharedClock:
-    def __init__(self, file, side):
-        self._file, self._side = file, side
-        self._state, self._lock = mmap.mmap(file.fileno(), STATE.size), threading.RLock()
+    def __init__(self, file):
+        self._file, self._state, self._lock = file, mmap.mmap(file.fileno(), STATE.size), threading.RLock()
 
-    def monotonic(self):
+    def monotonic(self, wind=False):
         with self._lock:
             fcntl.flock(self._file, fcntl.LOCK_EX)
-            (now, *looks), real = STATE.unpack(self._state), real_time()
-            now += max(min(real, min(looks) + HELD_UP_S) - max(looks), 0)
-            looks[self._side] = real
-            STATE.pack_into(self._state, 0, now, *looks)
+            (then, wound), real = STATE.unpack(self._state), real_time()
+            now = then + min(real - wound, HELD_UP_S)
+            if wind:
+                STATE.pack_into(self._state, 0, now, real)
             fcntl.flock(self._file, fcntl.LOCK_UN)
             return now
 
     def sleep(self, seconds):
-        """A daemon that has died stops the clock, which must not hang the test."""
-        end, patience = self.monotonic() + seconds, real_time() + seconds + 10
+        end = self.monotonic() + seconds
         while (left := end - self.monotonic()) > 0:
-            assert real_time() < patience, "the daemon has stopped"
             time.sleep(left)
 
-    def keep_looking(self, stop):
-        while not stop.wait(LOOK_S):
-            self.monotonic()
+    def keep_winding(self, stop):
+        while not stop.wait(WIND_S):
+            self.monotonic(wind=True)
 
 
 @contextmanager
 def shared_clock(path):
     """The test's side."""
-    path.write_bytes(STATE.pack(real_time(), 0, 0))
+    path.write_bytes(STATE.pack(real_time(), real_time()))
     with path.open("r+b") as file:
-        clock, stop = SharedClock(file, TEST), threading.Event()
-        (thread := threading.Thread(target=clock.keep_looking, args=[stop])).start()
+        clock, stop = SharedClock(file), threading.Event()
+        (thread := threading.Thread(target=clock.keep_winding, args=[stop])).start()
         try:
             yield clock
         finally:
@@ -63,8 +60,7 @@ def shared_clock(path):
 
 
 if __name__ == "__main__":
-    ours = SharedClock(Path(sys.argv.pop(1)).open("r+b"), DAEMON)  # noqa: SIM115 - until the process ends
-    threading.Thread(target=ours.keep_looking, args=[threading.Event()], daemon=True).start()
+    ours = SharedClock(Path(sys.argv.pop(1)).open("r+b"))  # noqa: SIM115 - until the process ends
     atexit.register(ours._lock.acquire)  # so that no thread is ended while it holds the clock
     time.monotonic = ours.monotonic
     time.clock_gettime = lambda _: ours.monotonic()  # or the daemon takes a stall for a suspend

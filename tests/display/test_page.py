@@ -177,6 +177,16 @@ def test_frames_that_arrive_late_are_not_shown_as_live(car, timed_screen):
     publish, delays = car.display._feed.publish, itertools.count(2)  # growing, since reconnecting forgives a steady one
     car.display._feed.publish = lambda frame: publish(frame | {"at": frame["at"] - next(delays)})
     timed_screen.wait_for_selector("body.stale")
+    shown = timed_screen.evaluate("""async () => {
+        const { watch } = await import(new URL("link.js", document.querySelector("script").src)), shown = [];
+        let source;
+        window.EventSource = class { constructor() { source = this; } close() {} };
+        performance.now = () => 0;
+        watch((frame) => shown.push(frame.at), () => null);
+        for (const at of [0, -0.5, -0.1]) source.onmessage({ data: JSON.stringify({ at, state: {} }) });
+        return shown;
+    }""")
+    assert shown == [0, -0.1]
 
 
 def test_the_page_finds_a_restarted_agent_by_itself(tmp_path, monkeypatch, timed_screen):
