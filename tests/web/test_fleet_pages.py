@@ -133,11 +133,13 @@ def test_a_profiles_figures_follow_its_trips(page, empty_fleet, database):
     page.clock.install()
     config = empty_fleet.config("van")
     sign_in(page, empty_fleet, "/vehicles?name=van")
-    expect(page.get_by_text("No trips yet")).to_be_visible()
+    for text in ("Never synced", "No trips yet"):
+        expect(page.get_by_text(text)).to_be_visible()
     sync_now(database, config)
     page.clock.fast_forward(6000)
     expect(page.locator("a.tile")).to_have_count(5)
     expect(page.locator(".statistics")).to_contain_text("5 trips")
+    expect(page.get_by_text("Never synced")).to_have_count(0)
 
 
 def test_a_query_is_drawn_on_the_timeline_and_its_results_exported(page, fleet):

@@ -85,8 +85,13 @@ function showVehicles({ signal }) {
 }
 
 async function showVehicle({ parameters, signal }) {
-  const [vehicle] = await read({ name: parameters.name }, signal);
-  if (!vehicle) return empty("car", "There is no such vehicle", parameters.name, h("a.button", { href: "#/vehicles" }, "All vehicles"));
+  const { name } = parameters, health = await keepFresh(signal, () => read({ name }, signal), ([vehicle], element) => vehicle && drawHealth(vehicle, element));
+  if (!health.children.length) return empty("car", "There is no such vehicle", name, h("a.button", { href: "#/vehicles" }, "All vehicles"));
+  health.className = "card padded stack";
+  return showProfile("vehicle", parameters, signal, [health, await vehicleTags(name, signal), await devicesSection(name, signal)]);
+}
+
+function drawHealth(vehicle, element) {
   const facts = [
     ["Sensors", devices(vehicle)],
     ["Last sync", lastSync(vehicle)],
@@ -96,11 +101,10 @@ async function showVehicle({ parameters, signal }) {
     ["Profile", vehicle.profile ?? "None"],
     ...Object.entries(vehicle.models).filter(([kind]) => kind !== "simulation").map(([kind, version]) => [`${sentence(kind)} model`, version]),
   ];
-  const health = h(
-    "section.card.padded.stack",
+  fill(
+    element,
     h(".row", h("h2", "Health"), status(vehicle), simulatedBadge(vehicle.models)),
     vehicle.problems.map((text) => h("p.bad.alarm", text)),
     h("dl.health", facts.filter(Boolean).map(([name, value]) => h("div", h("dt.small.muted.clip", name), h("dd", value)))),
   );
-  return showProfile("vehicle", parameters, signal, [health, await vehicleTags(vehicle.name, signal), await devicesSection(vehicle.name, signal)]);
 }
