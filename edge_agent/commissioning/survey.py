@@ -8,7 +8,7 @@ import numpy as np
 
 from edge_agent.records import Floats, Ints, Samples, tick_at_or_after
 from edge_agent.sources.files import RecordingFile
-from edge_agent.sources.recording import Spans
+from edge_agent.sources.overlap import Spans
 from edge_agent.vocabulary import TICK_HZ
 
 MAX_TICKS = 3600 * TICK_HZ  # of each file; an hour is plenty of evidence
