@@ -9,9 +9,11 @@ demo: $(VENV)/.demo
 	$(BIN)/edge-agent demo $(ARGS)
 
 # More workers than a small machine has cores, since many tests wait on real time.
+# With PYTHONDONTWRITEBYTECODE set, each command that a test starts would compile the source again.
 test: $(VENV)/.dev
 	tools/install-test-programs
-	$(BIN)/pytest --numprocesses 4 --dist loadfile $(ARGS)
+	$(BIN)/python -m compileall -q edge_agent
+	$(BIN)/pytest --numprocesses 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
