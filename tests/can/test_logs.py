@@ -56,7 +56,7 @@ def test_a_cut_log_keeps_its_good_part(written, tmp_path, suffix):
 
 
 @pytest.mark.parametrize("suffix", FORMATS[:4])
-def test_a_garbled_line_costs_only_itself(written, tmp_path, suffix):
+def test_a_garbled_line_costs_only_itself(written, tmp_path, suffix, caplog):
     lines = (written / f"drive.{suffix}").read_text().splitlines()
     row = next(
         row for row, line in enumerate(lines) if row > 99 and any(s in line for s in ("0B4#", " B4  ", "00B4 ", "xb4"))
@@ -66,7 +66,8 @@ def test_a_garbled_line_costs_only_itself(written, tmp_path, suffix):
     found, warnings = read(path, RAV4)
     assert len(found["speed"]) == 199
     assert len(found["steering_angle"]) == 200
-    assert f"line {row + 1}" in warnings[0]
+    assert f"skipped 1 unreadable line, from line {row + 1}" in warnings[0]
+    assert not [record for record in caplog.records if record.name.startswith("can.")]
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
@@ -103,6 +104,17 @@ def test_channels_find_their_buses_unless_ambiguous(tmp_path):
     assert read(path, write_profile(tmp_path, TWO_BUSES, signals.format("x")))[0]["a"][:, 1] == [5]
     with pytest.raises(UserError, match="channels x, y"):
         read(path, write_profile(tmp_path, TWO_BUSES, '[signals.a]\nfrom = "A.V"'))
+
+
+@pytest.mark.parametrize("suffix", ["asc", "trc", "blf"])
+@pytest.mark.parametrize("bus", [1, 2])
+def test_numbered_buses_count_from_one(tmp_path, suffix, bus):
+    can = import_can()
+    with can.Logger(path := tmp_path / f"a.{suffix}") as writer:
+        for number in (1, 2, 3):
+            writer(can.Message(START, 1, is_extended_id=False, data=[number], channel=number - 1))
+    profile = write_profile(tmp_path, TWO_BUSES, f'[signals.a]\nfrom = "A.V"\nbus = "{bus}"')
+    assert read(path, profile)[0]["a"][:, 1].tolist() == [bus]
 
 
 def test_a_missing_or_wrong_profile_names_the_right_one(data):

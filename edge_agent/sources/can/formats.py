@@ -34,12 +34,15 @@ Row = tuple[float, int, bytes, str]  # time, address, data, channel
 
 
 def read_asc(file: RecordingFile, wanted: Wanted) -> Iterator[Frames]:
+    logging.getLogger("can.io.asc").setLevel(logging.ERROR)  # it would warn about each bad line
     return _blocks(_AscLog(file, wanted, _ASC_ID, first_channel=1).rows(import_can().ASCReader))
 
 
 def read_trc(file: RecordingFile, wanted: Wanted) -> Iterator[Frames]:
-    logging.getLogger("can.io.trc").setLevel(logging.ERROR)  # it would warn about each bad line
-    return _blocks(_TextLog(file, wanted, _TRC_ID).rows(import_can().TRCReader))
+    logging.getLogger("can.io.trc").setLevel(logging.ERROR)
+    can = import_can()
+    first_channel = 0 if can.__version__.startswith("4.6.") else 1  # 4.6, the last for Python 3.10, keeps the file's
+    return _blocks(_TextLog(file, wanted, _TRC_ID, first_channel).rows(can.TRCReader))
 
 
 def read_csv(file: RecordingFile, wanted: Wanted) -> Iterator[Frames]:
@@ -80,7 +83,7 @@ def _wanted_rows(messages: Iterable[Any], wanted: Wanted, first_channel: int = 0
 
 
 def _channel(message: Any, first_channel: int) -> str:
-    """As the file and Vector's tools number it; python-can counts ASC and BLF channels from 0."""
+    """As the file and Vector's tools number it; python-can counts channels from 0."""
     return "" if message.channel is None else str(message.channel + first_channel)
 
 
@@ -113,6 +116,7 @@ class _TextLog:
         self._unwanted: set[str] = set()  # ids as the file spells them, learnt from what python-can made of them
         self._start = 0.0
         self._number, self._line, self._id = 0, "", ""
+        self._answered = 0  # the last line for which the reader gave a message or an error
         self._feed: Iterator[str] = self._filtered_lines()
 
     def __iter__(self) -> Iterator[str]:
@@ -135,12 +139,13 @@ class _TextLog:
             except (ValueError, IndexError, KeyError, OverflowError) as error:
                 if self._number == failed_at or "column" in str(error):
                     raise UserError(f"{self._file}, line {self._number:,}: {error}") from error
-                failed_at = self._number
+                failed_at = self._answered = self._number
                 self._damaged.add(self._number, self._line)
         self._damaged.report()
 
     def _read(self, reader: Any) -> Iterator[Row]:
         for message in reader:
+            self._answered = self._number
             if (address := address_of(message)) is None:
                 continue
             if not 0 <= message.arbitration_id <= MAX_EXTENDED_ID:
@@ -189,7 +194,12 @@ class _AscLog(_TextLog):
 
     def _filtered_lines(self) -> Iterator[str]:
         base = "base dec" if re.search(rb"(?i)base\s+dec", self._file.head) else "base hex"
-        return chain([base, _END_OF_HEADER], super()._filtered_lines())
+        yield from (base, _END_OF_HEADER)
+        is_frame = import_can().io.asc.ASC_MESSAGE_REGEX.match
+        for line in super()._filtered_lines():
+            yield line
+            if self._answered != self._number and is_frame(line.strip()):  # from 4.7 on, python-can skips a bad one
+                self._damaged.add(self._number, line)
 
     def _lines(self) -> Iterator[str]:
         relative = re.search(rb"(?i)timestamps\s+relative", self._file.head)

@@ -1,6 +1,6 @@
 """Frames from a serial-line CAN adapter.
 
-python-can opens the adapter, but reads it a byte at a time, and never gets past a byte that is not UTF-8.
+python-can opens the adapter, but builds a message for every frame; 4.6 also never gets past a byte that is not UTF-8.
 """
 
 import binascii
