@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-from machine import COUNTED_TIME, PLAY, PYTHON, Machine, new_data_disk
+from machine import COUNTED_TIME, LOGGER_PACKAGES, PLAY, PYTHON, Machine, new_data_disk
 
 # The profile's DBC has only the messages in use, so the logger decodes no more than the daemon does.
-LOGGER = f"{PYTHON} /mnt/edge-agent/tools/vm/guest/logger.py /mnt/edge-agent/firmware_configs/vehicles/alfa_giulia.dbc"
+DBC = "/mnt/edge-agent/firmware_configs/vehicles/alfa_giulia.dbc"
+LOGGER = f"env PYTHONPATH={LOGGER_PACKAGES} {PYTHON} /mnt/edge-agent/tools/vm/guest/logger.py {DBC}"
 WARM_UP_S = 4
 
 

@@ -13,7 +13,7 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from machine import INSTALL, PYTHON, Machine, new_data_disk
+from machine import INSTALL, LOGGER_PACKAGES, PYTHON, Machine, new_data_disk
 
 # The set-up for a read-only root that docs/install.md describes.
 MOUNTS = """/dev/vdb /mnt ext4 ro 0 0
@@ -48,6 +48,8 @@ def main(folder: Path, log: Path) -> None:
             print(machine.run(f"{INSTALL} --vehicle alfa_giulia --channel vcan0"), flush=True)
             print(machine.run("systemctl is-active edge-agent; edge-agent status", check=False), flush=True)
             machine.run(f"systemctl stop edge-agent && {PYTHON} -c 'import {IMPORTED}'")  # compiles what is used
+            pip = f"{PYTHON} -m pip install --quiet --no-compile --no-index --find-links /mnt/wheels"
+            machine.run(f"{pip} --upgrade --target {LOGGER_PACKAGES} cantools")
         finally:
             print(machine.journal())
             machine.power_off()

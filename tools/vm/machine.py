@@ -15,6 +15,7 @@ from typing import Any
 CONFIG = "/etc/edge-agent/agent.toml"
 DATABASE = "/var/lib/edge-agent/agent.db"
 PYTHON = "/opt/edge-agent/current/bin/python"
+LOGGER_PACKAGES = "/opt/logger"  # apart from the agent's, which an upgrade replaces
 INSTALL = "PIP_COMPILE=0 /mnt/edge-agent/tools/install --wheels /mnt/wheels"  # compiling it all would take 20 minutes
 PLAY = "systemd-run --unit=car --collect canplayer -l i -I /mnt/can.log vcan0=can0"
 
