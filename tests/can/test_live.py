@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 import tty
+from unittest import mock
 
 import pytest
 from can.interfaces.socketcan.socketcan import build_can_frame
@@ -35,6 +36,14 @@ def sent(car):
     while select.select([car], [], [], 0.1)[0]:
         data += os.read(car, 4096)
     return data.split()
+
+
+@pytest.mark.parametrize(("options", "state"), [({}, "PASSIVE"), ({"listen_only": False}, "ACTIVE")])
+def test_an_adapter_is_silent_unless_its_options_say_otherwise(options, state):
+    device = CanDevice(CanConfig(interface="pcan", options=options), load_profile("toyota_rav4"))
+    with mock.patch("can.Bus") as driver:
+        device.open()
+    assert driver.call_args.kwargs["state"].name == state
 
 
 def test_slcan_listens_only_survives_noise_and_reports_unplugging():

@@ -139,7 +139,8 @@ class CanDevice:
         return "no frames of the profile: is the ignition on, and are the bus, the bit rate and the profile right?"
 
     def _options(self) -> dict[str, Any]:
-        config, silent = self._config, self._poller is None
+        config = self._config
+        silent = config.options.get("listen_only", self._poller is None)  # drivers refuse settings that disagree
         state = self._can.BusState.PASSIVE if silent else self._can.BusState.ACTIVE
         by_interface: dict[str, dict[str, Any]] = {
             "socketcan": {"fd": True},  # also receives classic frames
