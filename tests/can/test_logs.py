@@ -70,6 +70,28 @@ def test_a_garbled_line_costs_only_itself(written, tmp_path, suffix, caplog):
     assert not [record for record in caplog.records if record.name.startswith("can.")]
 
 
+TRC = ";$FILEVERSION={}\n;$STARTTIME=45244.9\n"
+COLUMNS = ";$COLUMNS=N,O,T,B,I,d,R,L,D\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "header", "frame", "no_frame"),
+    [
+        ("a.asc", "base hex  timestamps absolute\n", "0.{0} 1 B4 Rx d 8", "0.4 1 ErrorFrame"),
+        ("fd.asc", "base hex  timestamps absolute\n", "0.{0} CANFD 1 Rx B4 1 0 8 8", "0.4 CAN 1 Status:chip status"),
+        ("1.1.trc", TRC.format(1.1), "{0}) {0}00.0 Rx 00B4 8", "4) 400.0 Warng FFFFFFFF 4 00 00 00 08 BUSHEAVY"),
+        ("1.3.trc", TRC.format(1.3), "{0}) {0}00.0 1 Rx 00B4 - 8", "4) 400.0 1 Error 0008 - 4 00 19 08 08"),
+        ("2.1.trc", TRC.format(2.1) + COLUMNS, "{0} {0}00.0 DT 1 00B4 Rx - 8", "4 400.0 ER 1 - Rx - 5 04 00 02 00 00"),
+    ],
+)
+def test_a_line_cut_in_the_middle_of_a_log_gives_no_value(tmp_path, name, header, frame, no_frame):
+    lines = [f"{frame.format(n)} 00 00 00 00 00 0E {end}" for n, end in enumerate(["10 00", "1", "10 00"], 1)]
+    (path := tmp_path / name).write_text(header + "\n".join([*lines, no_frame, ""]))
+    found, warnings = read(path, RAV4)
+    assert found["speed"][:, 1] == pytest.approx([10, 10])
+    assert f"skipped 1 unreadable line, from line {len(header.splitlines()) + 2}" in warnings[0]
+
+
 @pytest.mark.parametrize("suffix", FORMATS)
 @given(edits=st.lists(st.tuples(st.integers(0, 1999), st.binary(max_size=3)), max_size=5))
 def test_a_mangled_log_reads_in_order_or_is_refused(written, suffix, edits):

@@ -22,9 +22,11 @@ from edge_agent.sources.files import RecordingFile
 from edge_agent.vehicles.messages import MAX_EXTENDED_ID
 
 BLOCK_FRAMES = 20_000
+MAX_CLASSIC_BYTES = 8  # whatever a larger length code says
 
 _ASC_ID = re.compile(r"\s*\d+\.\d+\s+(?:\d+\s+(?=\w+\s+[RT]x\s)|CANFD\s+\d+\s+[RT]x\s+)(\w+)\s")
 _TRC_ID = re.compile(r"\s*\d+\)?\s+[\d.]+\s+(?:\w{1,2}\s+){0,3}([0-9A-Fa-f]{3,8})\s")
+_TRC_FRAME = re.compile(r"\d+\)?\s+[\d.]+\s+(?:(?:\d+\s+)?[RT]x|DT|F[DBE]|BI|(?!F{8})[0-9A-F]{4,8})\b")
 _CSV_ID = re.compile(r"[^,]*,([^,]*,[01]),")
 _ASC_DATE = re.compile(r"\s*(?:date|begin\s+triggerblock)\s+(?:[^\W\d]+\.?\s+(?=[^\W\d]))?(.+)", re.IGNORECASE)
 _GERMAN_MONTHS = {r"M(ä|ae|\ufffd)r|Mrz": "Mar", "Mai": "May", "Okt": "Oct", "Dez": "Dec"}
@@ -35,18 +37,19 @@ Row = tuple[float, int, bytes, str]  # time, address, data, channel
 
 def read_asc(file: RecordingFile, wanted: Wanted) -> Iterator[Frames]:
     logging.getLogger("can.io.asc").setLevel(logging.ERROR)  # it would warn about each bad line
-    return _blocks(_AscLog(file, wanted, _ASC_ID, first_channel=1).rows(import_can().ASCReader))
+    asc = import_can().io.asc
+    return _blocks(_AscLog(file, wanted, _ASC_ID, asc.ASC_MESSAGE_REGEX, first_channel=1).rows(asc.ASCReader))
 
 
 def read_trc(file: RecordingFile, wanted: Wanted) -> Iterator[Frames]:
     logging.getLogger("can.io.trc").setLevel(logging.ERROR)
     can = import_can()
     first_channel = 0 if can.__version__.startswith("4.6.") else 1  # 4.6, the last for Python 3.10, keeps the file's
-    return _blocks(_TextLog(file, wanted, _TRC_ID, first_channel).rows(can.TRCReader))
+    return _blocks(_TextLog(file, wanted, _TRC_ID, _TRC_FRAME, first_channel).rows(can.TRCReader))
 
 
 def read_csv(file: RecordingFile, wanted: Wanted) -> Iterator[Frames]:
-    return _blocks(_CsvLog(file, wanted, _CSV_ID).rows(import_can().CSVReader))
+    return _blocks(_CsvLog(file, wanted, _CSV_ID, _CSV_ID).rows(import_can().CSVReader))
 
 
 def read_blf(file: RecordingFile, wanted: Wanted) -> Iterator[Frames]:
@@ -108,10 +111,21 @@ def _blf_rows(file: RecordingFile, wanted: Wanted) -> Iterator[Row]:
 
 
 class _TextLog:
-    """Feeds a python-can reader only the lines that may be wanted, and restarts it after one that it cannot read."""
+    """Feeds a python-can reader only the lines that may be wanted, and restarts it after one that it cannot read.
 
-    def __init__(self, file: RecordingFile, wanted: Wanted, frame_id: re.Pattern[str], first_channel: int = 0) -> None:
-        self._file, self._wanted, self._frame_id, self._first_channel = file, wanted, frame_id, first_channel
+    Some readers skip a bad line instead, so a line that begins like a `frame` and gets no answer is damaged too.
+    """
+
+    def __init__(
+        self,
+        file: RecordingFile,
+        wanted: Wanted,
+        frame_id: re.Pattern[str],
+        frame: re.Pattern[str],
+        first_channel: int = 0,
+    ) -> None:
+        self._file, self._wanted, self._first_channel = file, wanted, first_channel
+        self._frame_id, self._frame = frame_id, frame
         self._damaged = DamagedLines(file)
         self._unwanted: set[str] = set()  # ids as the file spells them, learnt from what python-can made of them
         self._start = 0.0
@@ -148,7 +162,9 @@ class _TextLog:
             self._answered = self._number
             if (address := address_of(message)) is None:
                 continue
-            if not 0 <= message.arbitration_id <= MAX_EXTENDED_ID:
+            length = len(message.data)
+            is_cut = length < message.dlc and (message.is_fd or length < MAX_CLASSIC_BYTES)
+            if is_cut or not 0 <= message.arbitration_id <= MAX_EXTENDED_ID:
                 self._damaged.add(self._number, self._line)
             elif self._wanted(address):
                 time = self._start + message.timestamp
@@ -170,6 +186,8 @@ class _TextLog:
                 yield line
             elif line.strip():
                 yield from self._other_line(line)
+            if self._answered != number and self._frame.match(line.strip()):
+                self._damaged.add(number, line)
 
     def _other_line(self, line: str) -> Iterator[str]:
         yield line
@@ -194,12 +212,7 @@ class _AscLog(_TextLog):
 
     def _filtered_lines(self) -> Iterator[str]:
         base = "base dec" if re.search(rb"(?i)base\s+dec", self._file.head) else "base hex"
-        yield from (base, _END_OF_HEADER)
-        is_frame = import_can().io.asc.ASC_MESSAGE_REGEX.match
-        for line in super()._filtered_lines():
-            yield line
-            if self._answered != self._number and is_frame(line.strip()):  # from 4.7 on, python-can skips a bad one
-                self._damaged.add(self._number, line)
+        return chain([base, _END_OF_HEADER], super()._filtered_lines())
 
     def _lines(self) -> Iterator[str]:
         relative = re.search(rb"(?i)timestamps\s+relative", self._file.head)
