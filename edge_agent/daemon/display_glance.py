@@ -116,7 +116,8 @@ class Glance:
                     missed = min((now - self._ticked_at) * TICK_HZ - len(progress.ticks), TRAIL_TICKS)
                     self._trail.extend([MISSING] * round(missed))
                 self._trail.extend(progress.ticks.label("color").tolist())
-                self._tick, self._ticked_at = progress.ticks[-1:], now
+                self._tick = progress.ticks[-1:] if len(progress.ticks) > 1 else progress.ticks
+                self._ticked_at = now
                 if self._dark is None or progress.trip.last_tick % SUN_INTERVAL == 0:
                     self._look_at_sun(progress.trip, self._tick)
         tick = self._tick if now - self._ticked_at <= FRESH_S else None

@@ -122,15 +122,24 @@ class Field:
         after = 64 - before - self.bits
         return (first, self.little_endian), *((after, before) if self.little_endian else (before, after))
 
+    @cached_property
+    def _operands(self) -> tuple[Ints, ...]:
+        """For `raw`, as arrays: NumPy takes as long to convert a Python number as to shift a live tick's words."""
+        _, above, below = self._place
+        if above < 0 or below < 0:  # see _with_ninth_byte
+            above, below = 64 - self.bits, 0
+        return tuple(map(np.array, (above, 64 - self.bits, below, (1 << min(self.bits, 63)) - 1)))
+
     def raw(self, words: Words, rows: Ints) -> NDArray[Any]:
         """The field's integer, or IEEE float, in some frames."""
         key, above, below = self._place
         word: NDArray[Any] = words[key][rows]
         if above < 0 or below < 0:
-            word, above, below = self._with_ninth_byte(word, words.payloads[rows, key[0] - 1]), 64 - self.bits, 0
+            word = self._with_ninth_byte(word, words.payloads[rows, key[0] - 1])
+        to_top, from_top, to_bottom, mask = self._operands
         if self.signed and not self.is_float:
-            return np.asarray(word << above >> (64 - self.bits))  # the second shift extends the sign
-        word = word.view(np.uint64) if self.bits == 64 else word >> below & ((1 << self.bits) - 1)
+            return np.asarray(word << to_top >> from_top)  # the second shift extends the sign
+        word = word.view(np.uint64) if self.bits == 64 else word >> to_bottom & mask
         return word.astype(f"u{self.bits // 8}").view(f"f{self.bits // 8}") if self.is_float else word
 
     def _with_ninth_byte(self, word: Ints, first_byte: Payloads) -> Ints:
