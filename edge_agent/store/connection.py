@@ -27,6 +27,7 @@ def connect(path: Path, create: bool) -> Database:
             db.executescript(
                 f"PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA journal_size_limit = {WAL_LIMIT_BYTES}"
             )
+            db.execute("PRAGMA secure_delete = ON")  # always, or a row's earlier copies would outlive its erasure
             if create and not db.table_names():
                 db.executescript(
                     f"PRAGMA page_size = {PAGE_BYTES}; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"

@@ -100,7 +100,6 @@ def _delete(store: Store, trips: Sequence[Trip], files: Sequence[Path]) -> None:
             file.unlink(missing_ok=True)
     if not trips:
         return
-    store.db.execute("PRAGMA secure_delete = ON")
     for trip in trips:
         with store.transaction():
             pruning.forget(store, trip)

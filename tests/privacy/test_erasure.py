@@ -2,6 +2,7 @@
 
 import io
 import json
+import sqlite3
 import zipfile
 
 import pytest
@@ -67,6 +68,20 @@ def test_an_export_has_all_of_one_driver_and_nothing_of_another(desk, car, tmp_p
     assert len(desk.audited("export.driver")) == 2
 
 
+@pytest.fixture
+def stock_sqlite(monkeypatch):
+    """Debian's build overwrites deleted content by default. Others do not."""
+    connect = sqlite3.connect
+
+    def without_secure_delete(*arguments, **options):
+        connection = connect(*arguments, **options)
+        connection.execute("PRAGMA secure_delete = OFF")
+        return connection
+
+    monkeypatch.setattr(sqlite3, "connect", without_secure_delete)
+
+
+@pytest.mark.usefixtures("stock_sqlite")
 def test_erasure_reaches_search_the_vehicles_and_late_uploads(desk, car, tmp_path):
     fleet = desk.fleet
     car.drive("a", driver=NAME, events=["impact"])
