@@ -20,7 +20,7 @@ from edge_agent.store.damage import mark_rescued
 from edge_agent.store.privacy import remember_settings
 from edge_agent.sync import sync_now
 from edge_agent.sync.client import ServerError
-from tests.fleet.support import MONDAY, bearer
+from tests.fleet.support import MONDAY, Vehicle, bearer
 from tests.fleet.test_commands import run
 
 NAME = "Früh Shiftworker"
@@ -68,20 +68,21 @@ def test_an_export_has_all_of_one_driver_and_nothing_of_another(desk, car, tmp_p
     assert len(desk.audited("export.driver")) == 2
 
 
-@pytest.fixture
-def stock_sqlite(monkeypatch):
-    """Debian's build overwrites deleted content by default. Others do not."""
+def test_nothing_deleted_lingers_in_the_vehicles_file_whatever_sqlite_defaults_to(tmp_path, monkeypatch):
     connect = sqlite3.connect
 
-    def without_secure_delete(*arguments, **options):
+    def as_outside_debian(*arguments, **options):
         connection = connect(*arguments, **options)
         connection.execute("PRAGMA secure_delete = OFF")
         return connection
 
-    monkeypatch.setattr(sqlite3, "connect", without_secure_delete)
+    monkeypatch.setattr(sqlite3, "connect", as_outside_debian)
+    with Vehicle(tmp_path / "car.db") as car:
+        car.drive("a", driver=NAME)
+        car.store.db.execute("DELETE FROM trips")
+    assert not [file for file in tmp_path.glob("car.db*") if b"Shift" in file.read_bytes()]
 
 
-@pytest.mark.usefixtures("stock_sqlite")
 def test_erasure_reaches_search_the_vehicles_and_late_uploads(desk, car, tmp_path):
     fleet = desk.fleet
     car.drive("a", driver=NAME, events=["impact"])
