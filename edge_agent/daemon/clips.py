@@ -28,7 +28,7 @@ REMEMBERED_FRAMES = 200  # 40 s, since an unusual moment is known only once it i
 LAST_FRAME_WAIT_S = 0.5  # for perception to pass the clip's last frame on
 LONGEST_HOLD_S = 2.0  # a frame is repeated this long at most; beyond that the picture is black
 MAX_WAITING = 8
-STOP_TIMEOUT_S = 5
+STOP_TIMEOUT_S = 15  # a busy board takes several seconds for a clip; the unit allows for this
 
 log = logging.getLogger(__name__)
 
